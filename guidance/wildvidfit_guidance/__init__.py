@@ -1,0 +1,1 @@
+"""Temporal coherence for image diffusion models."""

@@ -1,0 +1,1 @@
+"""Video virtual try-on."""

@@ -1,0 +1,1 @@
+"""What a clip and a garment photo show."""

@@ -1,0 +1,73 @@
+"""The vocabulary of a body: part labels, joints and pose. Left is always the person's left."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from wildvidfit.arrays import Floats, Labels, Mask
+
+
+class Part(IntEnum):
+    """What a pixel shows of the tracked person. Arms, legs and neck are bare skin."""
+
+    BACKGROUND = 0
+    HAIR = 1
+    FACE = 2
+    TOP = 3
+    DRESS = 4
+    SKIRT = 5
+    TROUSERS = 6
+    ARMS = 7
+    HANDS = 8
+    LEGS = 9
+    SHOES = 10
+    CARRIED = 11
+    NECK = 12  # with any other bare skin of the torso
+    OTHER_PERSON = 13
+
+
+class Joint(IntEnum):
+    NOSE = 0
+    LEFT_SHOULDER = 1
+    RIGHT_SHOULDER = 2
+    LEFT_ELBOW = 3
+    RIGHT_ELBOW = 4
+    LEFT_WRIST = 5
+    RIGHT_WRIST = 6
+    LEFT_HIP = 7
+    RIGHT_HIP = 8
+    LEFT_KNEE = 9
+    RIGHT_KNEE = 10
+    LEFT_ANKLE = 11
+    RIGHT_ANKLE = 12
+    LEFT_PALM = 13
+    RIGHT_PALM = 14
+
+
+SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES, PALMS = ([left, left + 1] for left in range(1, len(Joint), 2))
+MIRRORED_JOINTS = [0, *(joint + (1 if joint % 2 else -1) for joint in range(1, len(Joint)))]
+CLOTHES = (Part.TOP, Part.DRESS, Part.SKIRT, Part.TROUSERS)
+SKIN = (Part.FACE, Part.NECK, Part.ARMS, Part.HANDS, Part.LEGS)
+
+
+def where(labels: Labels, *parts: Part) -> Mask:
+    """Where the labels show any of the parts."""
+    table = np.zeros(256, bool)
+    table[list(parts)] = True
+    return table.take(labels)
+
+
+@dataclass(frozen=True)
+class Pose:
+    joints: Floats  # a row for each `Joint`; a joint may lie outside the picture
+    confidence: Floats  # 0 to 1, for each joint
+    facing: float  # radians: 0 faces the camera, pi/2 the picture's right, pi away
+
+    @property
+    def torso_length(self) -> float:
+        return float(np.linalg.norm(self.joints[SHOULDERS].mean(0) - self.joints[HIPS].mean(0)))
+
+    def moved(self, matrix: Floats) -> "Pose":
+        """The pose under a 2x3 affine map that does not mirror."""
+        return replace(self, joints=(self.joints @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32))

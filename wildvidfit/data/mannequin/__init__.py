@@ -1,0 +1,1 @@
+"""A rendered adult, always dressed, whose labels are known exactly."""

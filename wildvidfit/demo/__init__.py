@@ -1,0 +1,1 @@
+"""The mannequin clip and garment that `--demo` uses."""

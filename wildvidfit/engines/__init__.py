@@ -1,0 +1,1 @@
+"""Engines turn crops of a person into dressed crops."""

@@ -1,0 +1,45 @@
+"""What an engine receives and returns. It knows nothing of files."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from wildvidfit.analysis.body import Pose
+from wildvidfit.analysis.garment.types import Garment
+from wildvidfit.arrays import Floats, Labels, Mask, Pixels
+
+
+@dataclass(frozen=True)
+class Crop:
+    """The tracked person in one frame. Everything is in the crop's own pixels."""
+
+    image: Pixels
+    parts: Labels
+    pose: Pose
+    shot: int  # crops of one shot are consecutive frames; nothing may be smoothed from one shot into the next
+    to_source: Floats  # 2x3 map from the crop's pixels to the frame's: a scale and a shift
+    user_mask: Mask | None = None  # from `--mask`: where to repaint, in place of the engine's own choice
+
+
+@dataclass(frozen=True)
+class Patch:
+    """What to lay over a crop, at the crop's size."""
+
+    image: Pixels
+    alpha: Floats
+
+
+class Engine(Protocol):
+    @property
+    def description(self) -> str:
+        """The model's name, with its licence if that bars commercial use."""
+
+    @property
+    def crop_size(self) -> tuple[int, int] | None:
+        """The width and height that crops must have, or None to work at the source's scale."""
+
+    def render(self, crops: Iterable[Crop], outfit: Sequence[Garment]) -> Iterator[Patch]:
+        """One patch for each crop, in order, as soon as it is ready.
+
+        Each pass over `crops` reads the clip anew, and passes may overlap, so an engine need not hold frames.
+        """

@@ -1,0 +1,1 @@
+"""The drape engine: the garment photo, mapped onto the tracked body."""

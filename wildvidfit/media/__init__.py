@@ -1,0 +1,1 @@
+"""Video, sound and stills in and out."""

@@ -1,0 +1,1 @@
+"""One loop, and one small task a model."""
