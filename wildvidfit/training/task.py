@@ -1,17 +1,22 @@
 """What the loop needs of a model: its data, its loss, and how to save it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import torch
+from rich.console import Console
+from rich.progress import track
 from torch import Tensor, nn
 
 from wildvidfit.arrays import Pixels
+from wildvidfit.errors import WildVidFitError
 
 Batch = dict[str, Tensor]
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -20,21 +25,47 @@ class TrainSettings:
 
     task: str = ""
     steps: int = 1000
-    batch_size: int = 16
+    batch_size: int = 16  # samples a step, over all processes and accumulation
+    accumulation: int = 1  # passes that each process splits its share of a batch into
     learning_rate: float = 1e-3
     weight_decay: float = 0.01
+    max_grad_norm: float = 1.0  # 0 clips nothing
     warmup_steps: int = 0
     schedule: str = "constant"  # or "cosine"
     precision: str = "auto"  # or "fp32", "bf16", "fp16"
     ema_decay: float = 0.0  # 0 keeps no average
     checkpoint_every: int = 200
     seed: int = 0
+    device: str = "auto"  # or "cpu"; `accelerate launch` chooses among GPUs
+    workers: int = 0  # loader processes for each training process
+    cache: str = ""  # a folder for caches that several runs share; by default, one inside the run
+    trackers: str = ""  # Accelerate's names, with commas between: "tensorboard,wandb"
+
+
+def check_settings(settings: TrainSettings) -> None:
+    choices = {
+        "schedule": ("constant", "cosine"),
+        "precision": ("auto", "fp32", "bf16", "fp16"),
+        "device": ("auto", "cpu"),
+    }
+    for key, allowed in choices.items():
+        setattr(settings, key, value := getattr(settings, key).lower())
+        if value not in allowed:
+            raise WildVidFitError(f"Setting '{key}': choose from {', '.join(allowed)}, not '{value}'.")
+    least = dict.fromkeys(("steps", "batch_size", "accumulation", "checkpoint_every"), 1)
+    least |= dict.fromkeys(("learning_rate", "weight_decay", "max_grad_norm", "warmup_steps", "seed", "workers"), 0)
+    for key, bound in least.items():
+        if not getattr(settings, key) >= bound:
+            raise WildVidFitError(f"Setting '{key}' must be at least {bound}, not {getattr(settings, key)}.")
+    if not 0 <= settings.ema_decay < 1:
+        raise WildVidFitError(f"Setting 'ema_decay' must be at least 0 and under 1, not {settings.ema_decay}.")
 
 
 class Task(ABC):
-    """Construction checks the data and loads no model. `work` is a folder of the run's, for caches."""
+    """Construction checks the data and loads no model. `work` is a folder for caches, which runs may share."""
 
     Settings: ClassVar[type[TrainSettings]] = TrainSettings
+    device = torch.device("cpu")  # the loop sets it before `build`
 
     def __init__(self, settings: Any, data: Sequence[Path], work: Path) -> None:
         self.settings, self.data, self.work = settings, data, work
@@ -62,3 +93,7 @@ class Task(ABC):
     def preview(self, model: nn.Module) -> Pixels | None:
         """A picture of what the model does now."""
         return None
+
+    def track(self, items: Sequence[Item], label: str) -> Iterator[Item]:
+        """The items, with a progress bar: for slow work before training starts."""
+        yield from track(items, label, console=Console(stderr=True), disable=not items)
