@@ -5,6 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from wildvidfit.analysis.geometry import transformed
 from wildvidfit.arrays import Floats, Labels, Mask
 
 
@@ -68,6 +69,10 @@ class Pose:
     def torso_length(self) -> float:
         return float(np.linalg.norm(self.joints[SHOULDERS].mean(0) - self.joints[HIPS].mean(0)))
 
+    @property
+    def chest(self) -> Floats:
+        return 0.65 * self.joints[SHOULDERS].mean(0) + 0.35 * self.joints[HIPS].mean(0)
+
     def moved(self, matrix: Floats) -> "Pose":
         """The pose under a 2x3 affine map that does not mirror."""
-        return replace(self, joints=(self.joints @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32))
+        return replace(self, joints=transformed(self.joints, matrix))

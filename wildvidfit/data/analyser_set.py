@@ -1,0 +1,69 @@
+"""The analyser's training set: a fixed, seeded mix of real photos, the mannequin and empty scenes."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wildvidfit.arrays import Pixels
+from wildvidfit.data.coco import coco_figures
+from wildvidfit.data.figure import Figure
+from wildvidfit.data.scenes import SIZE, Scene, backdrop, compose, filmed, mirrored, restyled
+from wildvidfit.data.street import street_figure
+from wildvidfit.errors import WildVidFitError
+
+# Where each twenty scenes in a row come from.
+MIX = ["street"] * 11 + ["mannequin"] * 7 + ["coco", "empty"]
+
+
+def _photos(folder: Path) -> list[Path]:
+    if not (photos := sorted(folder.rglob("*.jpg"))):
+        raise WildVidFitError(
+            f"{folder}: no photos here. checkpoints/analyser.md lists the data that this recipe needs."
+        )
+    return photos
+
+
+class AnalyserSet:
+    def __init__(self, folder: Path, seed: int) -> None:
+        self.folder, self.seed = folder, seed
+        self.street, self.backgrounds, self.garments = (
+            _photos(folder / name) for name in ("street/train", "poses/backgrounds", "flatlay")
+        )
+        labels = [photo.with_suffix(".png") for photo in self.street]
+        for file in (*labels, folder / "street/pose.npz", folder / "poses/keypoints.json"):
+            if not file.is_file():
+                raise WildVidFitError(f"{file}: this label file is missing.")
+
+    @cached_property
+    def _coco(self) -> list[Figure]:
+        return coco_figures(self.folder / "poses")
+
+    def _picture(self, random: np.random.Generator, garment_share: float) -> Pixels:
+        photos = self.garments if random.random() < garment_share else self.backgrounds
+        return np.array(Image.open(photos[random.integers(len(photos))]).convert("RGB"))
+
+    def _figure(self, origin: str, number: int, random: np.random.Generator) -> Figure:
+        if origin == "mannequin":
+            from wildvidfit.data.mannequin.person import random_mannequin, random_photograph
+
+            figure = random_photograph(random_mannequin(random), random, pixels_per_metre=250)
+        elif origin == "coco":
+            figure = self._coco[number % len(self._coco)]
+        else:
+            figure = restyled(street_figure(self.street[number % len(self.street)]), self._picture(random, 0.3), random)
+        return mirrored(figure) if random.random() < 0.5 else figure
+
+    def scene(self, index: int) -> tuple[Scene, float]:
+        """A scene, and how far the facing of its first person is trusted."""
+        random = np.random.default_rng([self.seed, index])
+        turn, place = divmod(index, len(MIX))
+        origin = MIX[place]
+        background = backdrop(self._picture(random, 0.4 if origin == "empty" else 0), random)
+        if origin == "empty":
+            return Scene(filmed(background, random), np.zeros(SIZE[::-1], np.uint8), []), 0
+        figure = self._figure(origin, turn * MIX.count(origin) + place, random)
+        company = random.choice(3, p=[0.8, 0.16, 0.04]) * (origin != "coco")
+        others = [self._figure("street", int(random.integers(len(self.street))), random) for _ in range(company)]
+        return compose(figure, others, background, random), figure.facing_trust
