@@ -1,7 +1,7 @@
 """All that changes as a run goes on, and its checkpoint: one safetensors file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,7 +62,8 @@ class TrainState:
                 module.training = mode
 
     def _tensors(self) -> dict[str, Tensor]:
-        groups = {"weight": self.weights, "buffer": dict(self.model.named_buffers()), "average": self.average}
+        buffers = dict(self.model.named_buffers())
+        groups: dict[str, Mapping[str, Tensor]] = {"weight": self.weights, "buffer": buffers, "average": self.average}
         return {f"{group}/{name}": tensor for group, tensors in groups.items() for name, tensor in tensors.items()}
 
     def save(self, path: Path, samples: int) -> None:
