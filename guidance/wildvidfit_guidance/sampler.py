@@ -1,0 +1,171 @@
+"""DDIM over a stream of frames, with classifier-free guidance and the temporal modules."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import torch
+from diffusers import DDIMScheduler, ModelMixin
+from torch import Tensor
+
+from wildvidfit_guidance.attention import cross_frame_attention
+from wildvidfit_guidance.guidance import Guidance
+from wildvidfit_guidance.windows import co_denoise
+
+# (latents, timestep, conditions, contexts) -> the UNet's output. With classifier-free guidance, latents and
+# contexts hold the frames twice, null context first; conditions hold them once.
+Denoiser = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+_START, _STEP, _LOSS = range(3)  # separate streams of random numbers
+
+
+@dataclass
+class SamplerSettings:
+    steps: int = 30
+    guidance_scale: float = 2.0  # 1 is no classifier-free guidance
+    eta: float = 0.0
+    seed: int = 0
+    shared_noise: bool = True  # all frames get the same noise, at the start and with eta
+    attention: str = "full"  # or "anchor", or "none"
+    window: int = 16
+    stride: int = 8  # equal to the window, there is no co-denoising
+
+    def __post_init__(self) -> None:
+        for name, holds, rule in self.rules():
+            if not holds:
+                raise ValueError(f"'{name}' must be {rule}")
+
+    def rules(self) -> list[tuple[str, bool, str]]:
+        """For each setting that has limits: its name, whether it keeps them, and what they are."""
+        return [
+            ("steps", self.steps >= 1, "1 or more"),
+            ("guidance_scale", 0 <= self.guidance_scale <= 100, "from 0 to 100"),
+            ("eta", 0 <= self.eta <= 1, "from 0 to 1"),
+            ("seed", self.seed >= 0, "0 or more"),
+            ("attention", self.attention in ("full", "anchor", "none"), "full, anchor or none"),
+            ("window", self.window >= 1, "1 or more"),
+            ("stride", 1 <= self.stride <= self.window, f"from 1 to the window's length, {self.window}"),
+        ]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What the sampler holds of a frame. No tensor has a batch axis."""
+
+    condition: Tensor
+    context: Tensor  # classifier-free guidance sets it against zeros
+    area: Tensor  # bool, the latent's height x width: where the temporal losses look
+    noise: Tensor | None = None  # the starting latent, in place of one drawn from the seed
+
+
+class Sampler:
+    """`unet` is the network whose self-attention `denoiser` runs; `scheduler` lends its noise schedule."""
+
+    def __init__(
+        self,
+        unet: ModelMixin,
+        denoiser: Denoiser,
+        scheduler: DDIMScheduler,
+        settings: SamplerSettings,
+        guidance: Guidance | None = None,
+    ) -> None:
+        self.unet, self.denoiser, self.settings, self.guidance = unet, denoiser, settings, guidance
+        self._predicts = scheduler.config.prediction_type
+        # Guidance acts on noise, so other predictions are turned into noise before the step.
+        self.scheduler = DDIMScheduler.from_config({**scheduler.config, "prediction_type": "epsilon"})
+        most = self.scheduler.config.num_train_timesteps - self.scheduler.config.steps_offset
+        if settings.steps > most:
+            raise ValueError(f"'steps' must be at most {most}")
+        self.scheduler.set_timesteps(settings.steps)
+
+    def sample(self, frames: Iterable[Frame], anchors: Sequence[Frame] = ()) -> Iterator[Tensor]:
+        """Each frame's clean latent, in order, as soon as it is ready.
+
+        Anchor attention looks to `anchors`, or to the first frame if none are given.
+        """
+        frames = iter(frames)
+        if (first := next(frames, None)) is None:
+            return
+        settings = self.settings
+        anchors = (anchors or [first]) if settings.attention == "anchor" else []
+        advance = partial(self._advance, anchors, self._anchor_path(anchors))
+        started = ((self._start(frame, index), frame) for index, frame in enumerate(chain([first], frames)))
+        yield from co_denoise(started, advance, settings.steps, settings.window, settings.stride)
+
+    def _random(self, *key: int) -> torch.Generator:
+        """A generator that depends on the seed and the key alone, and not on the order in which windows run."""
+        state = np.random.SeedSequence(self.settings.seed, spawn_key=key).generate_state(1)
+        return torch.Generator().manual_seed(int(state[0]))
+
+    def _noise(self, frame: Frame, index: int, *key: int) -> Tensor:
+        random = self._random(*key, 0 if self.settings.shared_noise else index)
+        noise = torch.randn(self.unet.config.out_channels, *frame.area.shape, generator=random)
+        return noise.to(frame.condition.device)
+
+    def _start(self, frame: Frame, index: int) -> Tensor:
+        return self._noise(frame, index, _START) if frame.noise is None else frame.noise
+
+    @torch.no_grad()
+    def _anchor_path(self, anchors: Sequence[Frame]) -> list[Tensor]:
+        """The anchors' latents before each step. They are denoised first, so every window sees the same ones."""
+        if not anchors:
+            return []
+        path = [torch.stack([self._start(anchor, index) for index, anchor in enumerate(anchors)])]
+        for step in range(self.settings.steps - 1):
+            noise = self._predict(step, path[-1], anchors, len(anchors))
+            path.append(self._step(step, 0, path[-1], noise, anchors))
+        return path
+
+    @torch.no_grad()
+    def _advance(
+        self,
+        anchors: Sequence[Frame],
+        anchor_path: Sequence[Tensor],
+        step: int,
+        start: int,
+        latents: Tensor,
+        frames: Sequence[Frame],
+    ) -> Tensor:
+        """One window, one step on."""
+
+        def predict(latents: Tensor) -> Tensor:
+            if anchors:
+                latents = torch.cat([anchor_path[step], latents])
+            return self._predict(step, latents, [*anchors, *frames], len(anchors))[len(anchors) :]
+
+        timestep, area = int(self.scheduler.timesteps[step]), torch.stack([frame.area for frame in frames]).any(0)
+        if self.guidance and self.guidance.applies(timestep, area, len(frames)):
+            noise = self.guidance.steer(predict, latents, self._alpha_bar(step), area, self._random(_LOSS, step, start))
+        else:
+            noise = predict(latents)
+        return self._step(step, start, latents, noise, frames)
+
+    def _alpha_bar(self, step: int) -> float:
+        return float(self.scheduler.alphas_cumprod[self.scheduler.timesteps[step]])
+
+    def _predict(self, step: int, latents: Tensor, frames: Sequence[Frame], anchors: int) -> Tensor:
+        """The noise in the latents, with classifier-free guidance."""
+        scale, timestep = self.settings.guidance_scale, self.scheduler.timesteps[step]
+        conditions = torch.stack([frame.condition for frame in frames])
+        batch, contexts = latents.to(conditions.dtype), torch.stack([frame.context for frame in frames])
+        if scale != 1:
+            batch, contexts = torch.cat([batch, batch]), torch.cat([torch.zeros_like(contexts), contexts])
+        alone = self.settings.attention == "none"
+        with nullcontext() if alone else cross_frame_attention(self.unet, len(frames), anchors):
+            output = self.denoiser(batch, timestep, conditions, contexts).to(latents.dtype)
+        if scale != 1:
+            null, conditional = output.chunk(2)
+            output = null + scale * (conditional - null)
+        signal, sigma = self._alpha_bar(step) ** 0.5, (1 - self._alpha_bar(step)) ** 0.5
+        if self._predicts == "v_prediction":
+            return signal * output + sigma * latents
+        return (latents - signal * output) / sigma if self._predicts == "sample" else output
+
+    def _step(self, step: int, start: int, latents: Tensor, noise: Tensor, frames: Sequence[Frame]) -> Tensor:
+        eta, fresh = self.settings.eta, None
+        if eta:
+            fresh = torch.stack([self._noise(frame, index, _STEP, step) for index, frame in enumerate(frames, start)])
+        timestep = self.scheduler.timesteps[step]
+        return self.scheduler.step(noise, timestep, latents, eta=eta, variance_noise=fresh).prev_sample
