@@ -1,0 +1,64 @@
+"""The diffusion engine's settings. The defaults are the paper's; a checkpoint's own lie over them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+from wildvidfit.errors import WildVidFitError
+from wildvidfit.settings import resolve
+from wildvidfit_guidance import SamplerSettings
+
+LARGEST_SIDE = 2048
+
+
+@dataclass
+class MaeSettings:
+    model: str = "MCG-NJU/videomae-base"
+    weight: float = 2000.0  # 0 switches it off, and its model is not loaded
+    mask_ratio: float = 0.7
+
+
+@dataclass
+class SimilaritySettings:
+    model: str = "facebook/dinov2-large"
+    weight: float = 1000.0
+    size: int = 224
+
+
+@dataclass
+class GuidanceSettings:
+    min_timestep: int = 100
+    max_timestep: int = 900
+    chunk: int = 4
+    through_unet: bool = False
+
+
+@dataclass
+class DiffusionSettings(SamplerSettings):
+    width: int = 384
+    height: int = 512
+    mae: MaeSettings = field(default_factory=MaeSettings)
+    similarity: SimilaritySettings = field(default_factory=SimilaritySettings)
+    guidance: GuidanceSettings = field(default_factory=GuidanceSettings)
+    precision: str = "auto"  # half on a CUDA GPU, else fp32; or "fp32", "bf16", "fp16"
+    xformers: bool = False
+
+    def rules(self) -> list[tuple[str, bool, str]]:
+        sides = {"width": self.width, "height": self.height, "similarity.size": self.similarity.size}
+        return [
+            *super().rules(),
+            *((name, 16 <= side <= LARGEST_SIDE, f"from 16 to {LARGEST_SIDE}") for name, side in sides.items()),
+            ("mae.weight", 0 <= self.mae.weight < inf, "0 or more"),
+            ("mae.mask_ratio", 0 < self.mae.mask_ratio < 1, "between 0 and 1"),
+            ("similarity.weight", 0 <= self.similarity.weight < inf, "0 or more"),
+            ("guidance.chunk", self.guidance.chunk >= 1, "1 or more"),
+            ("precision", self.precision in ("auto", "fp32", "bf16", "fp16"), "auto, fp32, bf16 or fp16"),
+        ]
+
+
+def resolve_settings(*layers: Mapping[str, Any]) -> DiffusionSettings:
+    try:
+        return resolve(DiffusionSettings, *layers)
+    except ValueError as error:
+        raise WildVidFitError(f"Setting {error}.") from error
