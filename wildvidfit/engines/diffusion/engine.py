@@ -21,7 +21,7 @@ from wildvidfit.engines.diffusion.safety import CHECK_EVERY
 from wildvidfit.engines.diffusion.settings import DiffusionSettings, MaeSettings, resolve_settings
 from wildvidfit.engines.diffusion.weights import Weights
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.models.tryon.checkpoint import Checkpoint
+from wildvidfit.models.tryon.checkpoint import MANIFEST, Checkpoint
 from wildvidfit.models.tryon.conditions import agnostic_image, image_tensor, mask_tensor, pose_map, to_pixels
 from wildvidfit_guidance import Frame, Sampler
 
@@ -29,6 +29,10 @@ from wildvidfit_guidance import Frame, Sampler
 def load(model: str, device: torch.device, overrides: Mapping[str, Any]) -> "DiffusionEngine":
     """The engine for "catvton", a checkpoint folder or a hub id, with `overrides` over its own settings."""
     checkpoint = Checkpoint.open(model)
+    try:
+        resolve_settings(checkpoint.manifest.sampling)
+    except WildVidFitError as error:
+        raise WildVidFitError(f"{MANIFEST} of {model}: {error}") from error
     layers = (checkpoint.manifest.sampling, dict(overrides))
     return DiffusionEngine(model, Weights(checkpoint, device, resolve_settings(*layers)), layers)
 
