@@ -73,6 +73,10 @@ class Pose:
     def chest(self) -> Floats:
         return 0.65 * self.joints[SHOULDERS].mean(0) + 0.35 * self.joints[HIPS].mean(0)
 
+    def side_swapped(self) -> "Pose":
+        """The same outline, read as seen from the other side."""
+        return Pose(self.joints[MIRRORED_JOINTS], self.confidence[MIRRORED_JOINTS], np.pi - self.facing)
+
     def moved(self, matrix: Floats) -> "Pose":
         """The pose under a 2x3 affine map that does not mirror."""
         return replace(self, joints=transformed(self.joints, matrix))

@@ -1,9 +1,11 @@
 """Small pieces of plane geometry."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from wildvidfit.arrays import Floats
+from wildvidfit.arrays import Floats, Mask
 
 
 def segment_distance(points: Floats, start: Floats, end: Floats) -> Floats:
@@ -35,3 +37,60 @@ def warped(image: np.ndarray, matrix: Floats, size: tuple[int, int], fill: int |
 
 def warped_labels(labels: np.ndarray, matrix: Floats, size: tuple[int, int]) -> np.ndarray:
     return cv2.warpAffine(labels, matrix, size, flags=cv2.INTER_NEAREST)
+
+
+@dataclass(frozen=True)
+class View:
+    """A window on a frame, resampled: `size` pixels that start at the frame's `corner`, `scale` to each of its own."""
+
+    corner: tuple[float, float]
+    scale: float
+    size: tuple[int, int]
+
+    @classmethod
+    def of(cls, box: Floats, scale: float, multiple: int = 1) -> "View":
+        """Centred on a box (left, top; right, bottom), with sides rounded up to a multiple."""
+        size = np.maximum(np.ceil((box[1] - box[0]) * scale / multiple - 1e-6), 1).astype(int) * multiple
+        left, top = box.mean(0) - size / scale / 2
+        return cls((float(left), float(top)), float(scale), (int(size[0]), int(size[1])))
+
+    @property
+    def box(self) -> Floats:
+        return np.array([self.corner, np.add(self.corner, np.divide(self.size, self.scale))])
+
+    @property
+    def from_source(self) -> Floats:
+        return np.c_[np.eye(2) * self.scale, (0.5 - np.array(self.corner)) * self.scale - 0.5]
+
+    @property
+    def to_source(self) -> Floats:
+        return cv2.invertAffineTransform(self.from_source)
+
+    def to(self, other: "View") -> Floats:
+        """The map from this view's pixels to another's."""
+        return chained(self.to_source, other.from_source)
+
+    def coarser(self, factor: float) -> "View":
+        return View(self.corner, self.scale / factor, (round(self.size[0] / factor), round(self.size[1] / factor)))
+
+    def cut(self, frame: np.ndarray, fill: int | None = None) -> np.ndarray:
+        return warped(frame, self.from_source, self.size, fill)
+
+
+def chained(first: Floats, second: Floats) -> Floats:
+    """One affine map, then another."""
+    return second @ np.vstack([first, [0, 0, 1]])
+
+
+def bounds(points: Floats, margin: float = 0) -> Floats:
+    return np.array([points.min(0) - margin, points.max(0) + margin])
+
+
+def mask_bounds(mask: Mask) -> Floats:
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return np.array([[left, top], [left + width, top + height]], np.float32)
+
+
+def pixel_grid(size: tuple[int, int]) -> Floats:
+    """Each pixel's own (x, y)."""
+    return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))

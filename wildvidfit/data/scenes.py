@@ -11,9 +11,9 @@ from wildvidfit.analysis.geometry import transformed, warped, warped_labels
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.data.figure import NOT_THEM, Figure
 from wildvidfit.data.mannequin.fabrics import noise, random_colour
+from wildvidfit.models.analyser import PADDING
 
 SIZE = (252, 308)
-PADDING = 128  # the grey that the analyser sees beyond a frame's edge
 
 
 @dataclass(frozen=True)

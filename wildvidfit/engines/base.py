@@ -1,8 +1,8 @@
 """What an engine receives and returns. It knows nothing of files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.garment.types import Garment
@@ -37,6 +37,9 @@ class Engine(Protocol):
     @property
     def crop_size(self) -> tuple[int, int] | None:
         """The width and height that crops must have, or None to work at the source's scale."""
+
+    def configured(self, overrides: Mapping[str, Any]) -> "Engine":
+        """An engine on the same weights, with these settings changed."""
 
     def render(self, crops: Iterable[Crop], outfit: Sequence[Garment]) -> Iterator[Patch]:
         """One patch for each crop, in order, as soon as it is ready.

@@ -13,6 +13,7 @@ from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, normalise
 JOINT_CELL = PATCH / 2
 PART_CELL = PATCH / 4
 OFFSET_UNIT = 2 * PATCH
+PADDING = 128  # the grey that lies beyond a frame's edge
 
 
 class Reading(NamedTuple):

@@ -5,6 +5,7 @@ from functools import cache
 import torch
 from torch import Tensor
 from transformers import Dinov2Model
+from transformers.utils import logging
 
 from wildvidfit.devices import fast_dtype
 from wildvidfit.hub import fetch
@@ -24,6 +25,7 @@ def normalise(images: Tensor) -> Tensor:
 class Backbone:
     def __init__(self, device: torch.device) -> None:
         self.device, self.dtype = device, fast_dtype(device)
+        logging.disable_progress_bar()  # of "loading weights", which takes no time
         self._model = fetch(Dinov2Model.from_pretrained, BACKBONE, use_safetensors=True).to(device).eval()
         embeddings = self._model.embeddings
         resample = embeddings.interpolate_pos_encoding

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import Joint, Pose
-from wildvidfit.arrays import Floats
+from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.data.figure import Figure
 from wildvidfit.data.mannequin.body import SIDES, Body, random_body
 from wildvidfit.data.mannequin.looks import carried, random_looks
@@ -51,3 +52,13 @@ def random_photograph(mannequin: Mannequin, random: np.random.Generator, pixels_
         (random.normal(0, 0.8), -1, random.uniform(0, 1.4)), *random.uniform((0.3, 0.25, 0.2), (0.95, 0.65, 0.9))
     )
     return mannequin.photograph(random_stance(random), camera, light)
+
+
+def shop_photo(body: Body, garment: list[Surface]) -> Pixels:
+    """The garment alone on white, evenly lit, as on an invisible dummy."""
+    bones = bone_motions(body, Stance(reach=((0.4, 0.05, -0.9),) * 2))
+    points = np.concatenate([surface.mesh.posed(bones) for surface in garment])
+    low, high = points.min(0), points.max(0)
+    camera = Camera((1024, 1024), 880 / (high - low).max(), (0, 0, (low[2] + high[2]) / 2), distance=12)
+    picture = render(garment, bones, camera, Light((-0.2, -1, 0.3), strength=0.35, ambient=0.65, shadow=0.6))
+    return cv2.resize(picture.image, (512, 512), interpolation=cv2.INTER_AREA)

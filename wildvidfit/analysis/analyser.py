@@ -1,0 +1,148 @@
+"""People in one picture: where they are, and for each the parts, joints and facing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wildvidfit.analysis.body import CLOTHES, SKIN, Joint, Part, Pose
+from wildvidfit.analysis.edges import sharp_labels
+from wildvidfit.analysis.geometry import View, bounds, mask_bounds, transformed, warped
+from wildvidfit.arrays import Floats, Labels, Pixels
+from wildvidfit.hub import shipped
+from wildvidfit.models.analyser import JOINT_CELL, PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
+from wildvidfit.models.backbone import PATCH, shared_backbone
+from wildvidfit.models.heads import load_head
+
+SEARCH_PATCHES = 560
+READ_PATCHES = 480
+LONGEST_TORSO = 135  # pixels of the network's input; the head was trained round 100
+MOST_PEOPLE = 8
+FOUND, PRESENT = 0.2, 0.25  # the finder's least score: in a search, and in a crop round one person
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    chest: Floats
+    torso_length: float
+    box: Floats
+
+
+@dataclass(frozen=True)
+class Person:
+    pose: Pose
+    chances: Floats  # of each `Part`: rows x columns x Part
+    cells: View  # where `chances` lies in the picture
+    colours: Floats  # the picture at the cells
+    score: float
+
+    @property
+    def body(self) -> Floats:
+        return self.chances[..., [*CLOTHES, *SKIN, Part.HAIR, Part.SHOES]].sum(-1)
+
+    @property
+    def whereabouts(self) -> Whereabouts:
+        torso = self.pose.torso_length
+        outline = transformed(mask_bounds(self.body > 0.5), self.cells.to_source)
+        limbs = self.pose.joints[self.pose.confidence > 0.4]
+        return Whereabouts(self.pose.chest, torso, bounds(np.vstack([outline, limbs]), 0.22 * torso))
+
+    def parts_in(self, size: tuple[int, int]) -> Labels:
+        """Labels for the whole picture, whose width and height are `size`."""
+        chances = warped(self.chances, self.cells.to_source, size, fill=0)
+        return chances.argmax(-1).astype(np.uint8)
+
+    def labels(self, image: Pixels, view: View) -> Labels:
+        """Labels for a view of the picture, with their edges on the picture's own."""
+        return sharp_labels(self.chances, self.colours, self.cells.to(view), view.cut(image))
+
+
+def _joints(reading: Reading, rows: int, columns: int) -> tuple[Tensor, Tensor]:
+    """The votes of the cells round each joint's likeliest place, and how much of the belief lies there."""
+    heat = reading.heat[0].softmax(-1)
+    centres = cell_centres(rows, columns, JOINT_CELL, heat.device)
+    peaks = functional.avg_pool2d(heat.view(-1, rows, columns), 3, 1, 1).flatten(1).argmax(1)
+    place = centres[peaks]
+    for _ in range(2):  # mean shift, so that the answer does not jump when the best cell does
+        near = heat * torch.exp(-((centres - place[:, None]).square().sum(-1) / (3.5 * JOINT_CELL) ** 2).square())
+        weights = (near / near.sum(1, keepdim=True))[..., None]
+        place = (weights * centres).sum(1)
+    return (weights * reading.votes[0]).sum(1), near.sum(1)
+
+
+def prominence(person: Person, size: tuple[int, int]) -> float:
+    """Larger for someone big, central and clearly seen."""
+    off_centre = abs(person.pose.chest[0] / size[0] - 0.5)
+    return float(np.sqrt(person.body.sum()) / person.cells.scale / max(size) * (1 - off_centre) * person.score**0.5)
+
+
+class Analyser:
+    def __init__(self, device: torch.device, weights: Path | None = None) -> None:
+        self._backbone, self._head = shared_backbone(device), AnalyserHead()
+        load_head(self._head, weights or shipped("analyser.safetensors"))
+        self._head.to(device)
+
+    def _look(self, image: Pixels, view: View) -> tuple[Tensor, Tensor]:
+        pixels = torch.from_numpy(view.cut(image, PADDING))[None].to(self._backbone.device)
+        return self._head.stem(self._backbone(pixels).float()), pixels
+
+    def _sightings(self, grid: Tensor, view: View) -> list[tuple[float, Whereabouts]]:
+        found = self._head.find(grid)[0]
+        heat = found[:1].sigmoid()
+        centres = cell_centres(*heat.shape[1:], PATCH, heat.device).T.reshape(2, *heat.shape[1:])  # type: ignore[call-arg]
+        guesses = torch.cat([centres + found[1:3] * PATCH, found[3:]])
+        guesses = functional.avg_pool2d(guesses * heat**2, 3, 1, 1) / functional.avg_pool2d(heat**2, 3, 1, 1)
+        peaks = (heat == functional.max_pool2d(heat, 3, 1, 1))[0] & (heat[0] > FOUND)
+        sightings = []
+        for score, (x, y, length) in zip(heat[0, peaks].tolist(), guesses[:, peaks].T.tolist(), strict=True):
+            chest, torso = transformed(np.array([x, y]), view.to_source), float(np.exp(length)) * PATCH / view.scale
+            sightings.append((score, Whereabouts(chest, torso, chest + torso * np.array([[-1.4, -1.3], [1.4, 2.6]]))))
+        return sorted(sightings, key=lambda sighting: -sighting[0] * sighting[1].torso_length)[:MOST_PEOPLE]
+
+    @torch.inference_mode()
+    def read(self, image: Pixels, near: Whereabouts) -> Person | None:
+        """The person at about that place, if there is one."""
+        margin = 0.15 * near.torso_length
+        box = bounds(np.vstack([near.box, bounds(near.chest[None], 0.85 * near.torso_length)]))
+        box = np.clip(box, -margin, np.add(image.shape[1::-1], margin))
+        if (box[1] - box[0]).min() < 3 * margin:
+            return None
+        scale = min(LONGEST_TORSO / near.torso_length, PATCH * np.sqrt(READ_PATCHES / np.prod(box[1] - box[0])))
+        view = View.of(box, scale, PATCH)
+        grid, pixels = self._look(image, view)
+        chest = torch.from_numpy(transformed(near.chest, view.from_source))[None].to(grid.device)
+        reading = self._head.read(grid, pixels, chest)
+        joints, confidence = (value.cpu().numpy() for value in _joints(reading, 2 * grid.shape[2], 2 * grid.shape[3]))
+        cosine, sine = reading.facing[0].tolist()
+        pose = Pose(joints, confidence, float(np.arctan2(sine, cosine))).moved(view.to_source)
+        inside = ((pose.joints >= 0) & (pose.joints < image.shape[1::-1])).all(1)
+        pose.confidence[~inside] *= 0.3
+        torso, cells = pose.torso_length, view.coarser(PART_CELL)
+        scores = [
+            score for score, at in self._sightings(grid, view) if np.linalg.norm(at.chest - pose.chest) < 0.5 * torso
+        ]
+        chances = reading.parts[0].softmax(0).permute(1, 2, 0).contiguous().cpu().numpy()
+        person = Person(pose, chances, cells, cells.cut(image).astype(np.float32), max(scores, default=0))
+        seen = (person.body > 0.5).sum() / (torso * cells.scale + 1) ** 2
+        sure = pose.confidence[: Joint.RIGHT_HIP + 1].max() > 0.6
+        return person if person.score > PRESENT and seen > 0.12 and sure else None
+
+    @torch.inference_mode()
+    def people(self, image: Pixels) -> list[Person]:
+        """Everyone in the picture, the most prominent first."""
+        size = (image.shape[1], image.shape[0])
+        view = View.of(np.array([(0, 0), size]), PATCH * np.sqrt(SEARCH_PATCHES / np.prod(size)), PATCH)
+        people: list[Person] = []
+        for _, near in self._sightings(self._look(image, view)[0], view):
+            # The first reading finds the person's extent; the second is framed on it.
+            person = (rough := self.read(image, near)) and self.read(image, rough.whereabouts)
+            if person and not any(_same_place(person.pose, other.pose) for other in people):
+                people.append(person)
+        return sorted(people, key=lambda person: -prominence(person, size))
+
+
+def _same_place(first: Pose, second: Pose) -> bool:
+    return bool(np.linalg.norm(first.chest - second.chest) < 0.3 * max(first.torso_length, second.torso_length))

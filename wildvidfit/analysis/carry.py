@@ -1,0 +1,84 @@
+"""Carrying the analyser's reading from two keyframes to the frames between them, by optical flow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.analyser import Person
+from wildvidfit.analysis.body import CLOTHES, Joint, Part, Pose
+from wildvidfit.analysis.flow import flow, grey, pulled, rigid_motion
+from wildvidfit.analysis.geometry import View, bounds, chained, pixel_grid, warped
+from wildvidfit.arrays import Floats, Pixels
+
+CELL = 3  # flow pixels to a side of a cell of chances
+MEMORY = 0.5  # how much of a keyframe's answer comes from the frames before it, where the flow holds
+
+
+@dataclass(frozen=True)
+class Motion:
+    """How the person moved since the frame before, in the frame's pixels."""
+
+    torso: Floats  # 2x3
+    joints: Floats
+
+
+def _chances_in(person: Person, cells: View) -> Floats:
+    chances = warped(person.chances, person.cells.to(cells), cells.size, fill=0)
+    chances[..., Part.BACKGROUND] += np.maximum(1 - chances.sum(-1), 0)
+    return chances
+
+
+def _between(first: Pose, last: Pose, share: float) -> Pose:
+    """A rough pose, good enough to say where to look. Left and right may be swapped between the two."""
+    last = min(last, last.side_swapped(), key=lambda pose: np.abs(pose.joints - first.joints).sum())
+    return replace(first, joints=first.joints + np.float32(share) * (last.joints - first.joints))
+
+
+def _motion(way: Floats, pose: Pose, chances: Floats, cells: View) -> Motion:
+    seen = pose.moved(cells.from_source)
+    near = np.linalg.norm(pixel_grid(cells.size) - seen.chest, axis=-1) < 0.45 * seen.torso_length
+    torso = rigid_motion(way, near & (chances[..., list(CLOTHES)].sum(-1) > 0.7))
+    joints = cv2.remap(way, seen.joints[None], None, cv2.INTER_LINEAR).reshape(len(Joint), 2) / cells.scale
+    return Motion(chained(chained(cells.from_source, torso), cells.to_source), joints)
+
+
+def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple[Person, Motion]]:
+    """For each image after the first, the person. The poses of `first` and `last` belong to the end images."""
+    box = bounds(np.vstack([first.cells.box, last.cells.box]))
+    cells = View.of(box, max(last.cells.scale, 20 / float((box[1] - box[0]).min())))
+    fine = cells.coarser(1 / CELL)
+    pictures = [fine.cut(image) for image in images]
+    greys = [grey(picture) for picture in pictures]
+    colours = [cv2.resize(picture, cells.size, interpolation=cv2.INTER_AREA).astype(np.float32) for picture in pictures]
+
+    def way(start: np.ndarray, end: np.ndarray) -> Floats:
+        return cv2.resize(flow(start, end), cells.size, interpolation=cv2.INTER_AREA) / CELL
+
+    def carry(chances: Floats, ways: list[Floats], seen: list[Floats]) -> list[tuple[Floats, Floats]]:
+        """The chances at each step, with a weight that falls where the colours show that the flow went wrong."""
+        steps, origin, total = [(chances, np.ones(chances.shape[:2], np.float32))], seen[0], np.zeros_like(ways[0])
+        for step, colour in zip(ways, seen[1:], strict=True):
+            total = step + pulled(total, step)
+            error = cv2.blur(np.square(pulled(origin, total) - colour).mean(-1), (3, 3))
+            steps.append((pulled(chances, total), 1 / (1 + error / 120)))
+        return steps
+
+    onward = [way(start, end) for start, end in pairwise(greys)]
+    back = [way(end, start) for start, end in pairwise(greys)]
+    from_first = carry(_chances_in(first, cells), back, colours)
+    remembered, trust = from_first[-1]
+    ending = _chances_in(last, cells)
+    ending += MEMORY * trust[..., None] * (remembered - ending)
+    from_last = carry(ending, onward[::-1], colours[::-1])[::-1]
+    for index in range(1, len(images)):
+        share = index / (len(images) - 1)
+        (early, early_trust), (late, late_trust) = from_first[index], from_last[index]
+        weight = share * late_trust / (share * late_trust + (1 - share) * early_trust)
+        chances = early + weight[..., None] * (late - early)
+        pose = last.pose if share == 1 else _between(first.pose, last.pose, share)
+        before = _between(first.pose, last.pose, (index - 1) / (len(images) - 1))
+        motion = _motion(onward[index - 1], before, from_first[index - 1][0], cells)
+        yield Person(pose, chances, cells, colours[index], last.score), motion

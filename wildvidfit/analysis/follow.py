@@ -1,0 +1,81 @@
+"""Following one person: the analyser reads keyframes, more often the more they move."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.analyser import Analyser, Person
+from wildvidfit.analysis.cuts import CutFinder
+from wildvidfit.analysis.identity import SAME_PERSON, Identity
+from wildvidfit.arrays import Pixels
+
+LONGEST_GAP = 5
+MOVED = 0.035  # the share of the body that may change before the next keyframe
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Frames that end on a keyframe."""
+
+    images: list[Pixels]
+    person: Person | None  # as the last of them shows
+    continues: bool  # the frame before them showed the same person, in the same shot
+
+
+def _changed_share(person: Person, image: Pixels) -> float:
+    changed = cv2.absdiff(person.cells.cut(image).astype(np.float32), person.colours).max(-1) > 22
+    return float(cv2.erode(changed.view(np.uint8), np.ones((2, 2))).sum() / person.body.sum())
+
+
+class Follower:
+    def __init__(self, analyser: Analyser, identity: Identity | None) -> None:
+        self._analyser, self._identity = analyser, identity
+        self._last: Person | None = None
+
+    def _near(self, image: Pixels, last: Person) -> Person | None:
+        person = self._analyser.read(image, last.whereabouts)
+        # Someone who walks in front can stand just where our person stood.
+        if person and self._identity and self._identity.unlike(Identity.of(person)) > 1.2 * SAME_PERSON:
+            return None
+        return person
+
+    def _anywhere(self, image: Pixels) -> Person | None:
+        people = self._analyser.people(image)
+        return self._identity.among(people) if self._identity else next(iter(people), None)
+
+    def _close(self, images: list[Pixels]) -> Iterator[Stretch]:
+        last = self._last
+        person = (last and self._near(images[-1], last)) or self._anywhere(images[-1])
+        if person:
+            self._identity = self._identity.updated(person) if self._identity else Identity.of(person)
+        if last and person and np.linalg.norm(person.pose.chest - last.pose.chest) < last.pose.torso_length:
+            self._last = person
+            yield Stretch(images, person, continues=True)
+        elif last and len(images) > 1:  # they left somewhere in here: find the frame
+            for image in images:
+                yield from self._close([image])
+        else:  # they may have come in somewhere in here: go back to that frame
+            found = [person]
+            for image in images[-2::-1]:
+                found.insert(0, found[0] and self._near(image, found[0]))
+            for image, earlier, seen in zip(images, [None, *found], found, strict=False):
+                yield Stretch([image], seen, continues=bool(earlier and seen))
+            self._last = person
+
+    def stretches(self, frames: Iterable[Pixels], consecutive: bool = True) -> Iterator[Stretch]:
+        cuts = CutFinder()
+        waiting: list[Pixels] = []
+        for image in frames:
+            if cut := not consecutive or cuts.starts_shot(image):
+                if waiting:
+                    yield from self._close(waiting)
+                waiting, self._last = [], None
+            waiting.append(image)
+            moved = self._last and len(waiting) > 1 and _changed_share(self._last, image) > MOVED
+            if cut or moved or len(waiting) == LONGEST_GAP:
+                yield from self._close(waiting)
+                waiting = []
+        if waiting:
+            yield from self._close(waiting)

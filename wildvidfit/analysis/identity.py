@@ -1,0 +1,82 @@
+"""Who is who: choosing the person to dress, and knowing them again after a cut or a gap."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.analyser import Analyser, Person, prominence
+from wildvidfit.analysis.body import SKIN, Part
+from wildvidfit.analysis.light import levels
+from wildvidfit.arrays import Floats
+from wildvidfit.errors import WildVidFitError
+from wildvidfit.media.source import Source
+
+REGIONS = ([Part.TOP, Part.DRESS], [Part.TROUSERS, Part.SKIRT, Part.DRESS], [Part.HAIR], list(SKIN))
+REGION_WEIGHTS = np.array([3, 2, 1, 1])
+SAME_PERSON = 19  # the largest distance in Lab, with lightness discounted
+SCOUT_STRIDE, SCOUT_LOOKS = 24, 4
+
+
+@dataclass(frozen=True)
+class Identity:
+    colours: Floats  # Lab, for each of REGIONS
+    seen: Floats  # 0 to 1, for each
+    chest: Floats
+    torso_length: float
+
+    @classmethod
+    def of(cls, person: Person) -> "Identity":
+        weights = np.stack([person.chances[..., parts].sum(-1).ravel() ** 2 for parts in REGIONS])
+        colours = weights @ person.colours.reshape(-1, 3) / (weights.sum(1, keepdims=True) + 1e-6)
+        black, white = levels(person.colours)
+        unfaded = np.clip((colours - black) / max(white.max() - black, 20), 0, 1).astype(np.float32)
+        torso = person.pose.torso_length
+        seen = np.minimum(weights.sum(1) / (0.3 * torso * person.cells.scale) ** 2, 1)
+        return cls(cv2.cvtColor(unfaded[None], cv2.COLOR_RGB2LAB)[0], seen, person.pose.chest, torso)
+
+    def unlike(self, other: "Identity") -> float:
+        gaps = np.linalg.norm((self.colours - other.colours) * (0.7, 1, 1), axis=1)
+        return float(np.average(gaps, weights=REGION_WEIGHTS * self.seen * other.seen + 1e-6))
+
+    def among(self, people: Iterable[Person]) -> Person | None:
+        """The one who looks like this. Between look-alikes, the nearer to where this one was."""
+        costs = []
+        for person in people:
+            if (gap := self.unlike(Identity.of(person))) < SAME_PERSON:
+                away = np.linalg.norm(person.pose.chest - self.chest) / self.torso_length
+                costs.append((gap + 3 * min(float(away), 2), person))
+        return min(costs, key=lambda cost: cost[0])[1] if costs else None
+
+    def updated(self, person: Person) -> "Identity":
+        """Light and view change slowly, and so does the memory."""
+        new = Identity.of(person)
+        share = (0.15 * new.seen / (0.15 * new.seen + 0.85 * self.seen + 1e-6))[:, None]
+        colours = self.colours + share * (new.colours - self.colours)
+        return Identity(colours, np.maximum(self.seen, new.seen), new.chest, new.torso_length)
+
+
+def choose(analyser: Analyser, source: Source, number: int | None) -> Identity | None:
+    """The person `number` from the left, or the most prominent over the first seconds that show anyone."""
+    totals: list[tuple[Identity, float]] = []
+    looks = most = 0
+    for frame in islice(source.frames(), 0, None, SCOUT_STRIDE):
+        people, size = analyser.people(frame.image), source.size
+        if number is not None:
+            # Passers-by in the distance are not counted.
+            people = [person for person in people if prominence(person, size) > 0.3 * prominence(people[0], size)]
+            if (most := max(most, len(people))) >= number:
+                return Identity.of(sorted(people, key=lambda person: person.pose.chest[0])[number - 1])
+            continue
+        for index, (known, total) in enumerate(totals):
+            if match := known.among(people):
+                totals[index] = known, total + prominence(match, size)
+                people = [person for person in people if person is not match]
+        totals += [(Identity.of(person), prominence(person, size)) for person in people]
+        if (looks := looks + bool(totals)) == SCOUT_LOOKS:
+            break
+    if number is not None and (most or number > 1):
+        raise WildVidFitError(f"There is no person {number} in {source.name}: it shows at most {most} at once.")
+    return max(totals, key=lambda entry: entry[1])[0] if totals else None

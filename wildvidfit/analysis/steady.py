@@ -1,0 +1,77 @@
+"""Steady poses for one shot: true to the keyframes over time, and to the flow from frame to frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import solve_banded
+from scipy.ndimage import gaussian_filter1d
+
+from wildvidfit.analysis.body import HIPS, MIRRORED_JOINTS, SHOULDERS, Joint, Pose
+from wildvidfit.analysis.carry import Motion
+from wildvidfit.analysis.geometry import transformed
+from wildvidfit.arrays import Floats
+
+TORSO = [*SHOULDERS, *HIPS]
+TORSO_STIFFNESS, LIMB_STIFFNESS = 5.0, 0.35
+SWAP_COST = 0.25
+
+
+@dataclass(frozen=True)
+class Observation:
+    pose: Pose
+    is_keyframe: bool
+    motion: Motion | None  # None on a shot's first frame
+
+
+def _side_swaps(poses: Sequence[Pose]) -> list[bool]:
+    """Which poses have left and right mixed up: the fewest swaps that make the body move smoothly (Viterbi)."""
+
+    def jump(first: Pose, second: Pose) -> float:
+        moves = np.linalg.norm(first.joints - second.joints, axis=1) / first.torso_length
+        return float(2 * moves[TORSO].mean() + moves.mean() + 1 - np.cos(first.facing - second.facing))
+
+    costs, choices = np.array([0, SWAP_COST]), []
+    for first, second in pairwise(poses):
+        same, crossed = jump(first, second), jump(first, second.side_swapped())
+        options = costs[:, None] + [[same, crossed + SWAP_COST], [crossed, same + SWAP_COST]]
+        choices.append(options.argmin(0))
+        costs = options.min(0)
+    path = [int(costs.argmin())]
+    for choice in reversed(choices):
+        path.append(int(choice[path[-1]]))
+    return [bool(state) for state in reversed(path)]
+
+
+def _fit(targets: Floats, weights: Floats, steps: Floats, stiffness: float) -> Floats:
+    """The path nearest to the weighted targets whose steps are nearest to `steps`."""
+    links = np.r_[0, np.full(len(steps), stiffness), 0]
+    bands = np.array([-links[:-1], weights + links[:-1] + links[1:], -links[1:]])
+    pull = -stiffness * np.diff(steps, axis=0, prepend=0, append=0)
+    return solve_banded((1, 1), bands, weights[:, None] * targets + pull)
+
+
+def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
+    if len(shot) == 1:
+        return [shot[0].pose]
+    keys = np.flatnonzero([seen.is_keyframe for seen in shot])
+    # A frame between keyframes, and the motion that leads from it, name their sides as the keyframe before does.
+    swaps = np.repeat(_side_swaps([shot[key].pose for key in keys]), np.diff(keys, append=len(shot)))
+    poses = [seen.pose.side_swapped() if swap else seen.pose for seen, swap in zip(shot, swaps, strict=True)]
+    targets, steps = np.array([pose.joints for pose in poses]), []
+    for before, swap, seen in zip(targets, swaps, shot[1:], strict=False):
+        assert seen.motion
+        step = seen.motion.joints[MIRRORED_JOINTS] if swap else seen.motion.joints.copy()
+        step[TORSO] = transformed(before[TORSO], seen.motion.torso) - before[TORSO]
+        steps.append(step)
+    confidence = np.array([pose.confidence for pose in poses])
+    weights = np.zeros_like(confidence)
+    weights[keys] = confidence[keys] ** 2 + 0.02
+    stiffness = [TORSO_STIFFNESS if joint in TORSO else LIMB_STIFFNESS for joint in Joint]
+    moves = np.array(steps)
+    joints = np.stack([_fit(targets[:, j], weights[:, j], moves[:, j], stiffness[j]) for j in Joint], 1)
+    heading = np.interp(np.arange(len(shot)), keys, np.exp(1j * np.array([poses[key].facing for key in keys])))
+    facings = np.angle(gaussian_filter1d(heading, 4, mode="nearest"))
+    confidence = gaussian_filter1d(confidence, 2, axis=0, mode="nearest")
+    return [Pose(*fields) for fields in zip(joints.astype(np.float32), confidence, facings.tolist(), strict=True)]

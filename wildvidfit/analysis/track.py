@@ -1,0 +1,75 @@
+"""Pass one: a small record of the person for every frame. Labels wait on disk, so memory stays flat."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.analyser import Person
+from wildvidfit.analysis.body import Pose
+from wildvidfit.analysis.carry import Motion, carried
+from wildvidfit.analysis.follow import Stretch
+from wildvidfit.analysis.geometry import View, mask_bounds, transformed
+from wildvidfit.analysis.steady import Observation, steady_poses
+from wildvidfit.arrays import Floats, Labels, Pixels
+
+LONGEST_TORSO = 280  # pixels at which labels are kept; finer than this, the analyser has nothing to add
+
+
+@dataclass(frozen=True)
+class Record:
+    pose: Pose
+    shot: int  # it changes at a cut, and wherever the person was lost
+    view: View  # of the labels
+    stored: tuple[int, int]  # their offset and length in the track's file
+
+
+class Track:
+    def __init__(self) -> None:
+        self.records: list[Record | None] = []  # None where the person is not in the frame
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def close(self) -> None:
+        self._file.close()
+
+    def labels(self, record: Record) -> Labels:
+        self._file.seek(record.stored[0])
+        return cv2.imdecode(np.frombuffer(self._file.read(record.stored[1]), np.uint8), cv2.IMREAD_UNCHANGED)
+
+    def _add(self, person: Person, image: Pixels, shot: int) -> None:
+        box: Floats = transformed(
+            mask_bounds(person.chances[..., 0] < 0.9) + np.array([[-2], [1]]), person.cells.to_source
+        )
+        box = np.clip(box.round(), 0, image.shape[1::-1])
+        view = View.of(box, min(1, LONGEST_TORSO / person.pose.torso_length))
+        data = cv2.imencode(".png", person.labels(image, view))[1].tobytes()
+        self.records.append(Record(person.pose, shot, view, (self._file.seek(0, 2), self._file.write(data))))
+
+    def _steady(self, shot: list[Observation]) -> None:
+        if shot:
+            for index, pose in enumerate(steady_poses(shot), len(self.records) - len(shot)):
+                record = self.records[index]
+                self.records[index] = record and replace(record, pose=pose)
+
+    def extend(self, stretches: Iterable[Stretch], advance: Callable[[int], None]) -> None:
+        shot: list[Observation] = []
+        last: tuple[Person, Pixels] | None = None
+        for stretch in stretches:
+            steps: Iterable[tuple[Person, Motion | None]]
+            if not stretch.continues:
+                self._steady(shot)
+                shot = []
+            if stretch.person is None:
+                self.records += [None] * len(stretch.images)
+            else:
+                steps = [(stretch.person, None)]
+                if stretch.continues and last:
+                    steps = carried(last[0], stretch.person, [last[1], *stretch.images])
+                for (person, motion), image in zip(steps, stretch.images, strict=True):
+                    self._add(person, image, shot=len(self.records) - len(shot))
+                    shot.append(Observation(person.pose, person.pose is stretch.person.pose, motion))
+                last = person, image
+            advance(len(self.records))
+        self._steady(shot)

@@ -1,0 +1,66 @@
+"""From frames to the crops that an engine sees, and from its patches back to frames."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.geometry import View, warped, warped_labels
+from wildvidfit.analysis.track import Track
+from wildvidfit.arrays import Labels, Pixels
+from wildvidfit.engines.base import Crop, Patch
+from wildvidfit.errors import WildVidFitError
+from wildvidfit.media.source import Source
+
+
+def _resampled(labels: Labels, own: View, view: View) -> Labels:
+    moved = warped_labels(labels, own.to(view), view.size)
+    zoom = round(view.scale / own.scale - 0.2)
+    return cv2.medianBlur(moved, 2 * zoom + 1) if zoom > 1 else moved  # rounds the steps of enlarged labels
+
+
+@dataclass(frozen=True)
+class Crops:
+    """The person's crops. Each pass reads the source anew."""
+
+    source: Source
+    track: Track
+    views: Sequence[View | None]
+    masks: Source | None = None
+
+    def _mask_pictures(self) -> Iterator[Pixels | None]:
+        if self.masks is None:
+            yield from repeat(None)
+            return
+        for frame in self.masks.frames():
+            picture = cv2.resize(frame.image, self.source.size)
+            yield from repeat(picture) if self.masks.is_still else [picture]
+        raise WildVidFitError(f"The mask {self.masks.name} has fewer frames than {self.source.name}.")
+
+    def __iter__(self) -> Iterator[Crop]:
+        for record, view, frame, mask in zip(
+            self.track.records, self.views, self.source.frames(), self._mask_pictures(), strict=False
+        ):
+            if record and view:
+                yield Crop(
+                    image=view.cut(frame.image),
+                    parts=_resampled(self.track.labels(record), record.view, view),
+                    pose=record.pose.moved(view.from_source),
+                    shot=record.shot,
+                    to_source=view.to_source,
+                    user_mask=None if mask is None else view.cut(mask, fill=0).max(-1) > 127,
+                )
+
+
+def composite(image: Pixels, patch: Patch, view: View) -> Pixels:
+    """The frame with the patch laid on it. Where alpha is 0, its pixels are the source's exactly."""
+    (left, top), (right, bottom) = box = np.clip(view.box.round(), 0, image.shape[1::-1]).astype(int)
+    result = image.copy()
+    if left < right and top < bottom:
+        place = View.of(box, 1)
+        alpha = warped(patch.alpha.astype(np.float32), view.to(place), place.size)
+        below = result[top:bottom, left:right]
+        below[:] = cv2.blendLinear(warped(patch.image, view.to(place), place.size), below, alpha, 1 - alpha)
+    return result

@@ -1,0 +1,51 @@
+"""What lies behind the person: remembered from other frames where the camera held still, else inpainted."""
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.geometry import chained, warped_labels
+from wildvidfit.arrays import Floats, Mask
+from wildvidfit.engines.base import Crop
+from wildvidfit.engines.drape.fields import blurred, grown, spread
+
+
+def _scenery(crop: Crop) -> Mask:
+    return ~grown(~where(crop.parts, Part.BACKGROUND, Part.OTHER_PERSON), 1 + 0.025 * crop.pose.torso_length)
+
+
+class Backdrop:
+    def __init__(self) -> None:
+        self._plate = np.zeros((1, 1, 4), np.uint8)  # RGB, and whether it is known
+        self._to_source = np.eye(2, 3)
+
+    def _recalled(self, to_source: Floats, size: tuple[int, int]) -> np.ndarray:
+        return warped_labels(self._plate, chained(self._to_source, cv2.invertAffineTransform(to_source)), size)
+
+    def remember(self, crop: Crop, move: bool) -> None:
+        """With `move` the plate goes with the crop and takes the newest view; without, it only fills its gaps."""
+        height, width = crop.parts.shape
+        seen = cv2.merge([*cv2.split(crop.image), _scenery(crop).view(np.uint8)])
+        if move or self._plate.size == 4:
+            margin = round(0.3 * crop.pose.torso_length)
+            to_source = chained(np.c_[np.eye(2), [-margin, -margin]], crop.to_source)
+            self._plate, self._to_source = (
+                self._recalled(to_source, (width + 2 * margin, height + 2 * margin)),
+                to_source,
+            )
+        seen = warped_labels(
+            seen, chained(crop.to_source, cv2.invertAffineTransform(self._to_source)), self._plate.shape[1::-1]
+        )
+        cv2.copyTo(seen, seen[..., 3] & (move | (self._plate[..., 3] == 0)), self._plate)
+
+    def behind(self, crop: Crop) -> Floats:
+        """The crop without the person."""
+        scenery, image = _scenery(crop), crop.image.astype(np.float32)
+        plate = self._recalled(crop.to_source, crop.parts.shape[::-1])
+        known = plate[..., 3] > 0
+        # The memory holds where it agrees with the scenery that can be seen close by.
+        error = cv2.absdiff(plate[..., :3], crop.image).max(-1)
+        both, reach = (known & scenery).astype(np.float32), 0.08 * crop.pose.torso_length
+        usable = known & ~scenery & ((blurred(error * both, reach) + 0.5) / (blurred(both, reach) + 0.02) < 9)
+        image[usable] = plate[usable, :3]
+        return spread(image, scenery | usable)

@@ -1,0 +1,91 @@
+"""One crop being dressed: layers of cloth, skin and backdrop, laid from back to front."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.body import Part, where
+from wildvidfit.arrays import Floats, Mask
+from wildvidfit.engines.base import Crop, Patch
+from wildvidfit.engines.drape.backdrop import Backdrop
+from wildvidfit.engines.drape.fields import blurred, depth, grown, ramp
+from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.shading import Shading, shading
+from wildvidfit.engines.drape.survey import Wearer
+
+IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
+SURFACES = [(Part.TROUSERS, Part.SKIRT), (Part.TOP, Part.DRESS)]
+
+
+class Canvas:
+    def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop) -> None:
+        self.crop, self.wearer, self._backdrop = crop, wearer, backdrop
+        self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
+        self.unit = self.form.unit
+        self.rim = max(1.0, 0.011 * self.unit)  # how far the old garment's colour bleeds past its labels
+        self.parts = crop.parts.copy()  # each garment updates them for the next
+        self.in_front = where(crop.parts, *IN_FRONT)
+        if crop.user_mask is not None:
+            self.in_front |= ~crop.user_mask
+        self.image = crop.image.astype(np.float32)
+        self._touched = np.zeros(crop.parts.shape, bool)
+
+    @cached_property
+    def shading(self) -> Shading:
+        return shading(self.crop.image, self.crop.parts, SURFACES, self.unit)
+
+    def has(self, *parts: Part) -> Mask:
+        return where(self.parts, *parts)
+
+    def lay(self, region: Mask, colours: Floats, part: Part) -> None:
+        """Soft at its edge, and under whatever is in front."""
+        region = region & ~self.in_front
+        alpha = blurred(region, 0.55 + 0.001 * self.unit)
+        self.image = cv2.blendLinear(colours, self.image, alpha, 1 - alpha)
+        self.parts[region] = part
+        self._touched |= alpha > 0.02
+
+    def clear(self, region: Mask) -> None:
+        """Take old cloth away, and show what is behind the person."""
+        if (region := region & ~self.in_front).any():
+            fringe = grown(region, 1 + 0.025 * self.unit) & self.has(Part.BACKGROUND)
+            self.lay(region | fringe, self._backdrop.behind(self.crop), Part.BACKGROUND)
+
+    def cast_shadow(self, region: Mask, onto: Mask, strength: float = 0.3) -> None:
+        """The thin shadow under an edge of cloth that is about to be laid."""
+        fall = max(round(0.012 * self.unit), 1)
+        shadow = blurred(np.pad(region, ((fall, 0), (0, 0)))[:-fall], 0.012 * self.unit) * (onto & ~self.in_front)
+        self.image = cv2.multiply(self.image, cv2.merge([1 - strength * shadow] * 3))
+        self._touched |= shadow > 0.02
+
+    def lit(self, colours: Floats, light: Floats) -> Floats:
+        """Cloth of the photo's colours in this scene. `light` is the log of its shading."""
+        white, black = self.wearer.white, max(self.wearer.black - 15, 0) * 0.85
+        exposure = np.clip(0.3 + 0.7 * white.max() / 250, 0.45, 1) * (white / (white.max() + 1e-3) + 1e-3) ** 0.25
+        gain = np.maximum(exposure - black / 255, 0.02)
+        # Dark cloth shows its folds by sheen, which its dye does not absorb.
+        shaded = cv2.multiply(colours + 14, cv2.merge([cv2.exp(light)] * 3))
+        return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
+
+    def lay_cloth(self, region: Mask, colours: Floats, roundness: Floats, creases: Floats, part: Part) -> None:
+        """`roundness` is 0 where the cloth faces the camera and 1 where it turns away; `creases` is from `shading`."""
+        old = self.shading
+        nestled = 1 - ramp(depth(region & ~self.in_front), 0, 0.05 * self.unit)
+        made_up = (creases - 128) * (0.0011 * (1 - old.plainness))
+        light = old.light + made_up - roundness * (0.24 - 0.12 * old.plainness) - 0.13 * np.square(nestled) + 0.02
+        self.lay(region, self.lit(colours, light), part)
+
+    def lay_skin(self, region: Mask, across: Floats, part: Part) -> None:
+        """`across` runs from -1 to 1 over the limb."""
+        if region.any():
+            edge = np.square(np.clip(across, -1, 1))
+            shade = 1.07 - 0.2 * edge - 0.16 * np.square(edge) + 0.5 * blurred(self.shading.light, 0.05 * self.unit)
+            # Skin reddens as it darkens.
+            tones = [
+                float(tone) * shade**power for tone, power in zip(self.wearer.skin, (0.9, 1.05, 1.12), strict=True)
+            ]
+            self.lay(region, cv2.merge(tones), part)
+
+    def patch(self) -> Patch:
+        return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), self._touched.astype(np.float32))

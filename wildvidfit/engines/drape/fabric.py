@@ -1,0 +1,74 @@
+"""Pieces of cloth, lifted from the garment photo and laid flat."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from wildvidfit.arrays import Floats, Mask, Pixels
+from wildvidfit.engines.drape.fields import blurred, grown, spread
+
+
+def continued(image: Pixels, known: Mask) -> Pixels:
+    """The picture with its weave mirrored outwards from the known pixels, so that no backdrop can show."""
+    if known.all() or not known.any():
+        return image
+    here = np.indices(known.shape)
+    nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)
+    mirror = np.clip(2 * nearest - here, 0, np.subtract(known.shape, 1)[:, None, None])
+    return image[tuple(np.where(known[tuple(mirror)], mirror, nearest))]
+
+
+class Piece:
+    """Cloth addressed by `across` (-1 to 1) and `along` (0 to 1). Beyond those it is mirrored."""
+
+    def __init__(self, image: Pixels) -> None:
+        self.image = image
+        self._scaled: dict[tuple[int, int], Floats] = {}
+
+    @classmethod
+    def between(cls, image: Pixels, cloth: Mask, lefts: Floats, rights: Floats) -> "Piece":
+        """The strip whose rows run from each left point to its right point."""
+        width = max(round(np.linalg.norm(rights - lefts, axis=1).mean()), 8)
+        shares = (np.arange(width) + 0.5)[:, None] / width
+        places = (lefts[:, None] + shares * (rights - lefts)[:, None]).astype(np.float32)
+        known = cv2.remap(cloth.view(np.uint8), places, None, cv2.INTER_NEAREST).view(bool)
+        strip = cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cls(continued(strip, known) if known.mean() > 0.1 else np.full_like(strip, np.median(image[cloth], 0)))
+
+    def at(self, across: Floats, along: Floats, size: tuple[float, float]) -> Floats:
+        """Colours at those places. `size` is the pixels that the piece spans on screen: finer detail would shimmer."""
+        steps = np.ceil(4 * np.log2(np.maximum(size, 4)))
+        width, height = np.minimum(2 ** (steps / 4), self.image.shape[1::-1]).astype(int).tolist()
+        if (width, height) not in self._scaled:
+            if len(self._scaled) > 8:
+                self._scaled.clear()
+            self._scaled[width, height] = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_AREA).astype(
+                np.float32
+            )
+        columns, rows = (across + 1) * (width / 2) - 0.5, along * height - 0.5
+        return cv2.remap(self._scaled[width, height], columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+    def without_print(self) -> "Piece":
+        """The fabric alone. A print is whatever has colours that the piece's border lacks; stripes and checks stay."""
+        small = cv2.resize(self.image, (96, 128), interpolation=cv2.INTER_AREA)
+        lab = cv2.cvtColor(small, cv2.COLOR_RGB2LAB) * np.float32([0.6, 1.3, 1.3])
+        sides = np.c_[lab[:, 2:10], lab[:, -10:-2]]
+        border = np.vstack([sides[::3, ::2].reshape(-1, 3), lab[-14:-2:3, ::4].reshape(-1, 3)])
+        pixels = lab.reshape(-1, 3)
+        gaps = np.square(pixels).sum(1)[:, None] - 2 * pixels @ border.T + np.square(border).sum(1)
+        rare = ((gaps < 14**2).mean(1) < 0.02).reshape(small.shape[:2])
+        plain = (np.linalg.norm(border - np.median(border, 0), axis=1) < 20).mean() > 0.75
+        if plain:
+            rare |= np.linalg.norm(lab - np.median(border, 0), axis=2) > 20
+            rare[:, :6] = rare[:, -6:] = False
+        else:  # an all-over pattern has a few rare colours everywhere
+            rare = blurred(rare, 3) > 0.35
+        if not rare.any():
+            return self
+        printed = ~grown(~grown(rare, 9), 5)
+        printed = cv2.resize(printed.view(np.uint8), self.image.shape[1::-1], interpolation=cv2.INTER_NEAREST).view(
+            bool
+        )
+        if printed.mean() > 0.9:
+            return self
+        return Piece(spread(self.image, ~printed).astype(np.uint8) if plain else continued(self.image, ~printed))

@@ -1,0 +1,59 @@
+"""Small operations on masks and pictures."""
+
+import cv2
+import numpy as np
+
+from wildvidfit.arrays import Floats, Mask
+
+
+def blurred(field: np.ndarray, sigma: float) -> Floats:
+    field = field.astype(np.float32, copy=False)
+    if sigma < 2.5:
+        return cv2.GaussianBlur(field, (0, 0), max(sigma, 0.3))
+    box = (2 * round(sigma * 1.22 - 0.5) + 1,) * 2  # two boxes are near enough, and cost the same at any size
+    return cv2.blur(cv2.blur(field, box), box)
+
+
+def mean_near(field: Floats, weights: Floats, sigma: float) -> Floats:
+    """The weighted mean round each pixel."""
+    return blurred(field * weights, sigma) / (blurred(weights, sigma) + 1e-6)
+
+
+def depth(mask: Mask) -> Floats:
+    """Each pixel's distance from the nearest one outside the mask."""
+    return np.minimum(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5), 1e4)
+
+
+def grown(mask: Mask, radius: float) -> Mask:
+    if radius > 4:
+        return depth(~mask) <= radius
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(round(radius), 1) + 1,) * 2)
+    return cv2.dilate(mask.view(np.uint8), disc).view(bool)
+
+
+def ramp(values: Floats, start: float, end: float) -> Floats:
+    """0 at `start`, 1 at `end`, and level beyond them."""
+    return np.clip((values - np.float32(start)) / np.float32(end - start), 0, 1)
+
+
+def profile(values: Floats, knots: list[float] | Floats, heights: list[float] | Floats) -> Floats:
+    """A piecewise linear function of a field."""
+    result = np.full(np.shape(values), heights[0], np.float32)
+    for start, end, rise in zip(knots[:-1], knots[1:], np.diff(heights), strict=True):
+        result += np.float32(rise) * ramp(values, start, max(end, start + 1e-3))
+    return result
+
+
+def spread(image: np.ndarray, known: Mask) -> Floats:
+    """The picture with the known pixels' colours diffused into the rest (push-pull)."""
+    weights = known.astype(np.float32)
+    levels = [cv2.merge([*cv2.split(image * weights[..., None]), weights])]
+    while max(levels[-1].shape[:2]) > 1:
+        levels.append(cv2.pyrDown(levels[-1]))
+    filled = levels.pop()
+    filled = filled[..., :-1] / (filled[..., -1:] + 1e-9)
+    for level in reversed(levels):
+        doubt = np.maximum(0.25 - level[..., -1:], 0)
+        coarse = cv2.resize(filled, level.shape[1::-1]).reshape(*level.shape[:2], -1)
+        filled = (level[..., :-1] + doubt * coarse) / (level[..., -1:] + doubt)
+    return filled

@@ -1,0 +1,91 @@
+"""The body in one crop, as simple solids: an elliptical trunk, and limbs of two tapered bones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Pose
+from wildvidfit.arrays import Floats
+from wildvidfit.engines.drape.fields import profile
+
+DEPTH = 0.68  # of the trunk, against its width
+# Radii in torso lengths, at places along the limb.
+ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.112, 0.102, 0.08, 0.084, 0.054])
+LEG_SHAPE = ([0, 1, 1.3, 2], [0.18, 0.11, 0.115, 0.062])
+
+
+def apparent_width(facing: float) -> float:
+    return float(np.hypot(np.cos(facing), DEPTH * np.sin(facing)))
+
+
+@dataclass(frozen=True)
+class Limb:
+    """Fields over the crop, for the bone that shows at each pixel."""
+
+    along: Floats  # 0, 1 and 2 at the three joints; it runs on past the ends
+    aside: Floats  # pixels from the axis; for a limb that hangs, above 0 on the picture's right
+    distance: Floats
+    radius: Floats
+
+    @cached_property
+    def gap(self) -> Floats:
+        """Pixels outside the bare limb."""
+        return self.distance - self.radius
+
+
+class Form:
+    def __init__(self, pose: Pose, size: tuple[int, int], build: float = 1) -> None:
+        self.pose, self.unit, self._build = pose, max(pose.torso_length, 4), build
+        self._x, self._y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
+        self._origin = pose.joints[SHOULDERS].mean(0)
+        self._down = (pose.joints[HIPS].mean(0) - self._origin) / self.unit
+        self.aside, height = self._trunk_place(self._x, self._y)
+        # Level lines tilt with the shoulders, and less so towards the hips.
+        (left, right), (left_height, right_height) = self._trunk_place(*pose.joints[SHOULDERS].T)
+        self.span = float(abs(left - right))
+        tilt = (left_height - right_height) * (left - right) / (self.span**2 + 0.06)
+        self.down: Floats = height - np.float32(tilt) * self.aside * np.clip(1 - height, 0, 1)
+
+    def _trunk_place(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Torso lengths to the picture's right of the spine, and down it from the shoulders."""
+        (dx, dy), x, y = self._down / self.unit, x - self._origin[0], y - self._origin[1]
+        return x * dy - y * dx, x * dx + y * dy
+
+    def place(self, joints: list[int]) -> tuple[Floats, Floats]:
+        return self._trunk_place(*self.pose.joints[joints].T)
+
+    def _limb(self, joints: Floats, shape: tuple[list[float], list[float]]) -> Limb:
+        bones = []
+        for start, end in pairwise(joints):
+            length = max(float(np.linalg.norm(end - start)), 1)
+            (dx, dy), x, y = (end - start) / length, self._x - start[0], self._y - start[1]
+            along, aside = (x * dx + y * dy) / length, x * dy - y * dx
+            bones.append((along, aside, cv2.magnitude(aside, (along - np.clip(along, 0, 1)) * length)))
+        (upper, upper_aside, upper_distance), (lower, lower_aside, lower_distance) = bones
+        # The lower bone wins where the two overlap, as a folded forearm lies over its upper arm.
+        second = (lower_distance < upper_distance) | ((lower > 0.3) & (lower_distance < shape[1][-2] * self.unit))
+        along = np.where(second, 1 + np.maximum(lower, 0), np.minimum(upper, 1))
+        radius = profile(along, *shape) * (self.unit * self._build)
+        return Limb(
+            along, np.where(second, lower_aside, upper_aside), np.where(second, lower_distance, upper_distance), radius
+        )
+
+    @cached_property
+    def arms(self) -> list[Limb]:
+        """Left, then right."""
+        return [
+            self._limb(self.pose.joints[list(arm)], ARM_SHAPE) for arm in zip(SHOULDERS, ELBOWS, WRISTS, strict=True)
+        ]
+
+    @cached_property
+    def legs(self) -> list[Limb]:
+        return [self._limb(self.pose.joints[list(leg)], LEG_SHAPE) for leg in zip(HIPS, KNEES, ANKLES, strict=True)]
+
+    def round_trunk(self, across: Floats) -> Floats:
+        """The angle from the middle of the chest, for places from -1 to 1 across the trunk's outline."""
+        inner, facing = np.clip(across, -0.92, 0.92), self.pose.facing
+        turn = np.arctan2(DEPTH * np.sin(facing), np.cos(facing))
+        return np.arcsin(inner) + 2 * np.clip(across - inner, -0.6, 0.6) - np.float32(turn)

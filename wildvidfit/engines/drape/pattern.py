@@ -1,0 +1,164 @@
+"""A garment as a sewing pattern: flat pieces, and the proportions that fit them to a body."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark
+from wildvidfit.analysis.geometry import pixel_grid, transformed
+from wildvidfit.arrays import Floats, Mask, Pixels
+from wildvidfit.engines.drape.fabric import Piece
+from wildvidfit.engines.drape.fields import depth
+
+ROWS = 12  # at which a piece's width is kept
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Lengths are in the garment's own width: at the chest, or at the hips for a lower garment."""
+
+    kind: Kind
+    front: Piece
+    back: Piece
+    length: float
+    widths: Floats  # at ROWS even steps from top to hem
+    neck_width: float = 0
+    neck_depth: float = 0
+    shoulder_width: float = 0
+    sleeve_length: float = 0  # 0 for none, 1 at the elbow, 2 at the wrist
+    sleeves: tuple[Piece, ...] = ()  # the photo's left, then its right; from the outer edge to the inner
+    leg_widths: Floats | None = None  # of one trouser leg, as `widths`
+
+
+@dataclass(frozen=True)
+class _Upright:
+    image: Pixels
+    cloth: Mask
+    marks: Floats
+
+    @classmethod
+    def of(cls, garment: Garment) -> "_Upright":
+        top = Landmark.WAIST if garment.kind.category is Category.LOWER else Landmark.SHOULDER
+        x, y = garment.landmarks[Landmark.HEM].mean(0) - garment.landmarks[top].mean(0)
+        size = garment.alpha.shape[::-1]
+        turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), -float(np.degrees(np.arctan2(x, y))), 1)
+        solid = cv2.warpAffine(garment.alpha, turn, size) > 0.6
+        inside = depth(solid)
+        # The outermost pixels hold some of the backdrop, and the shadow of the garment's own edge.
+        cloth = inside > min(0.007 * max(size), inside.max() / 2)
+        return cls(
+            cv2.warpAffine(garment.image, turn, size, flags=cv2.INTER_CUBIC),
+            cloth,
+            transformed(garment.landmarks, turn),
+        )
+
+    def span(self, mark: Landmark) -> float:
+        return max(float(np.linalg.norm(np.subtract(*self.marks[mark]))), 4)
+
+    def rows(self, top: float) -> Floats:
+        return np.arange(top, max(self.marks[Landmark.HEM, :, 1].mean(), top + 8))
+
+    def edges(self, rows: Floats, region: Mask) -> Floats:
+        """The leftmost and rightmost column of a region in each row, smoothed."""
+        found = region[np.clip(rows.astype(int), 0, len(region) - 1)]
+        edges = np.c_[found.argmax(1), found.shape[1] - found[:, ::-1].argmax(1)].astype(float)
+        if (seen := found.any(1)).any():
+            edges = np.stack([np.interp(rows, rows[seen], side[seen]) for side in edges.T], 1)
+        return gaussian_filter1d(edges, len(rows) / 25, axis=0, mode="nearest")
+
+    def strip(self, rows: Floats, edges: Floats, cloth: Mask) -> Piece:
+        return Piece.between(self.image, cloth, np.c_[edges[:, 0], rows], np.c_[edges[:, 1], rows])
+
+
+def _steps(widths: Floats) -> Floats:
+    return np.interp(np.linspace(0, len(widths) - 1, ROWS), np.arange(len(widths)), widths)
+
+
+def neck_opening(across: Floats, down: Floats) -> Mask:
+    """Both are shares of the opening's half width and depth."""
+    return np.square(across) + np.maximum(down, 0) ** 1.6 < 1
+
+
+def _sleeve(flat: _Upright, side: int) -> Piece:
+    shoulder, armpit, outer, inner = flat.marks[
+        [Landmark.SHOULDER, Landmark.ARMPIT, Landmark.CUFF_OUTER, Landmark.CUFF_INNER], side
+    ]
+    length = max(round(np.linalg.norm(outer - shoulder)), 8)
+    # Rows run square to the sleeve, so that stripes stay rings; the armhole is slanted and would shear them.
+    axis = (outer - shoulder) / length
+    root = armpit - axis * ((armpit - shoulder) @ axis - (inner - outer) @ axis) * 0.8
+    outline = np.array([shoulder, outer, inner, armpit])
+    sleeve = cv2.fillConvexPoly(
+        np.zeros(flat.cloth.shape, np.uint8), cv2.convexHull(outline.round().astype(np.int32)), 1
+    )
+    cloth = flat.cloth & sleeve.view(bool)
+    return Piece.between(
+        flat.image,
+        cloth if cloth.any() else flat.cloth,
+        np.linspace(shoulder, outer, length),
+        np.linspace(root, inner, length),
+    )
+
+
+def _sleeve_length(flat: _Upright, chest: float) -> float:
+    lengths = np.linalg.norm(flat.marks[Landmark.CUFF_OUTER] - flat.marks[Landmark.SHOULDER], axis=1)
+    if lengths.max() < 0.12 * chest:
+        return 0
+    # From the centre line, so that a dropped shoulder counts; the longer sleeve, as the other may be folded.
+    reach = (flat.span(Landmark.SHOULDER) / 2 + lengths.max()) / chest
+    return float(np.interp(reach, [0.5, 0.9, 1.15, 1.4, 1.55], [0.2, 0.58, 0.8, 1.55, 2]))
+
+
+def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
+    marks, chest = flat.marks, flat.span(Landmark.ARMPIT)
+    neck, armpit_row = marks[Landmark.NECK].mean(0), marks[Landmark.ARMPIT, :, 1].mean()
+    rows = flat.rows(neck[1])
+    shares = np.clip((rows - armpit_row) / max(rows[-1] - armpit_row, 1), 0, 1)[:, None]
+    edges = marks[Landmark.ARMPIT, :, 0] + shares * (marks[Landmark.HEM, :, 0] - marks[Landmark.ARMPIT, :, 0])
+    neck_depth = max(marks[Landmark.NECKLINE, 0, 1] - neck[1], 0.04 * chest)
+    x, y = np.moveaxis(pixel_grid(flat.cloth.shape[::-1]) - neck, -1, 0)
+    cloth = flat.cloth & ~neck_opening(x / (flat.span(Landmark.NECK) * 0.5), y / (neck_depth * 1.03))
+    front = flat.strip(rows, edges, cloth if cloth.any() else flat.cloth)
+    sleeve_length = _sleeve_length(flat, chest)
+    return Pattern(
+        kind,
+        front,
+        front.without_print(),
+        length=len(rows) / chest,
+        widths=_steps(np.diff(edges)[:, 0]) / chest,
+        neck_width=flat.span(Landmark.NECK) / chest,
+        neck_depth=float(neck_depth / chest),
+        shoulder_width=flat.span(Landmark.SHOULDER) / chest,
+        sleeve_length=sleeve_length,
+        sleeves=(_sleeve(flat, 0), _sleeve(flat, 1)) if sleeve_length else (),
+    )
+
+
+def _lower_pattern(flat: _Upright, kind: Kind) -> Pattern:
+    rows = flat.rows(flat.marks[Landmark.WAIST, :, 1].mean())
+    edges, waist = flat.edges(rows, flat.cloth), flat.span(Landmark.WAIST)
+    if kind is Kind.SKIRT:
+        front = flat.strip(rows, edges, flat.cloth)
+        return Pattern(
+            kind, front, front.without_print(), len(rows) / (1.2 * waist), _steps(np.diff(edges)[:, 0]) / (1.2 * waist)
+        )
+    # Each leg is laid flat alone, and the two are joined down the middle.
+    line = np.array([flat.marks[mark].mean(0) for mark in (Landmark.WAIST, Landmark.CROTCH, Landmark.HEM_INNER)])
+    middle = np.interp(np.arange(len(flat.cloth)), line[:, 1], line[:, 0])
+    on_left = np.arange(flat.cloth.shape[1]) < middle[:, None]
+    legs = [flat.edges(rows, flat.cloth & half) for half in (on_left, ~on_left)]
+    front = Piece(
+        np.hstack(
+            [cv2.resize(flat.strip(rows, leg, flat.cloth).image, (round(waist * 0.6), len(rows))) for leg in legs]
+        )
+    )
+    leg_widths = _steps(np.mean([np.diff(leg)[:, 0] for leg in legs], axis=0)) / (1.2 * waist)
+    return Pattern(kind, front, front, len(rows) / (1.2 * waist), 2 * leg_widths, leg_widths=leg_widths)
+
+
+def draft(garment: Garment) -> Pattern:
+    cut = _lower_pattern if garment.kind.category is Category.LOWER else _upper_pattern
+    pattern = cut(_Upright.of(garment), garment.kind)
+    return replace(pattern, back=draft(garment.back).front) if garment.back else pattern

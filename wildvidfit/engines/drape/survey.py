@@ -1,0 +1,109 @@
+"""Measuring the wearer over a whole shot before any of it is drawn, so that the garment's fit cannot jitter."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from wildvidfit.analysis.body import CLOTHES, PALMS, SKIN, Part, where
+from wildvidfit.analysis.light import levels
+from wildvidfit.arrays import Floats, Labels
+from wildvidfit.engines.base import Crop
+from wildvidfit.engines.drape.form import Form, apparent_width
+
+SURVEY_TORSO = 45  # pixels
+CHEST, SEAT = (0.38, 0.7), (0.85, 1.05)
+USUAL_SKIN = np.array([200, 155, 130])
+
+
+@dataclass(frozen=True)
+class Wearer:
+    """Lengths are in torso lengths; heights are down from the shoulders."""
+
+    span: float  # between the shoulder joints, seen square on
+    chest: float  # half widths, seen square on
+    seat: float
+    hem: float  # where the old top ends
+    sleeve: float  # how far along the arm the old sleeves reach
+    in_dress: bool
+    centre: float  # of the trunk's outline, from the spine
+    hands_seen: Floats  # 0 to 1: left, right
+    skin: Floats
+    black: float
+    white: Floats
+
+    @property
+    def build(self) -> float:
+        return float(np.clip(self.span / 0.68, 0.85, 1.15))
+
+
+def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[float, float]:
+    """The middle and half width of the trunk between two heights."""
+    places = form.aside[trunk & (form.down > band[0]) & (form.down < band[1])]
+    if len(places) < 0.04 * form.unit**2:
+        return np.nan, np.nan
+    left, right = np.percentile(places, [4, 96])
+    return (left + right) / 2, (right - left) / 1.84 / apparent_width(form.pose.facing)
+
+
+def _sleeve(form: Form, parts: Labels) -> float:
+    core = [(arm.gap < 0) & (arm.along > 0) & (arm.along < 2) for arm in form.arms]
+    bare = sum((inside & (parts == Part.ARMS)).sum() for inside in core) / (sum(map(np.sum, core)) + 1)
+    return float(np.interp(bare, [0.04, 0.33, 0.75], [2, 1, 0]))
+
+
+def _measure(crop: Crop) -> list[float]:
+    step = max(round(crop.pose.torso_length / SURVEY_TORSO), 1)
+    parts, image = np.ascontiguousarray(crop.parts[::step, ::step]), crop.image[::step, ::step]
+    form = Form(crop.pose.moved(np.eye(2, 3) / step), (parts.shape[1], parts.shape[0]))
+    facing, clothes = form.pose.facing, where(parts, *CLOTHES)
+    # Arms hide the trunk only where they hang beside it.
+    beside = (np.minimum(*(arm.gap for arm in form.arms)) < 0.03 * form.unit) & (abs(form.aside) > 0.3)
+    centre, chest = _extent(form, clothes & ~beside, CHEST)
+    middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
+    top = form.down[middle & (parts == Part.TOP)]
+    hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
+    skin = image[where(parts, *SKIN)]
+    black, white = levels(crop.image)
+    return [
+        form.span / abs(np.cos(facing)) if abs(np.cos(facing)) > 0.8 else np.nan,
+        chest,
+        _extent(form, clothes & ~beside, SEAT)[1],
+        np.percentile(top, 96) + 0.03 if len(top) > 20 else np.nan,
+        _sleeve(form, parts),
+        np.mean(parts[middle] == Part.DRESS) if middle.any() else np.nan,
+        centre,
+        *(
+            min((np.linalg.norm(hands - palm, axis=1) < 0.2 * form.unit).sum() / (0.1 * form.unit) ** 2, 1)
+            for palm in form.pose.joints[PALMS]
+        ),
+        *(np.percentile(skin, 58, axis=0) if len(skin) > 12 else [np.nan] * 3),
+        black,
+        *white,
+    ]
+
+
+def _usual(series: Floats, default: float) -> float:
+    return default if np.isnan(series).all() else float(np.nanmedian(series))
+
+
+def _smoothed(series: Floats, sigma: float, default: float = 0) -> Floats:
+    known = np.flatnonzero(~np.isnan(series))
+    if not len(known):
+        return np.full(len(series), default)
+    return gaussian_filter1d(np.interp(np.arange(len(series)), known, series[known]), sigma, mode="nearest")
+
+
+def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
+    """Reads the whole shot, then gives the wearer in each of its frames."""
+    span, chest, seat, hem, sleeve, dress, centre, *rest = np.array([np.array(_measure(crop)) for crop in shot]).T
+    shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
+    half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
+    half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
+    fixed = shoulders, half_chest, half_seat, _usual(hem, 1), _usual(sleeve, 2), _usual(dress, 0) > 0.5
+    hands = np.transpose([_smoothed(series, 3) for series in rest[:2]])
+    skin = np.transpose([_smoothed(series, 3, usual) for series, usual in zip(rest[2:5], USUAL_SKIN, strict=True)])
+    white = np.transpose([_smoothed(series, 5) for series in rest[6:]])
+    varying = zip(np.clip(_smoothed(centre, 12), -0.1, 0.1), hands, skin, _smoothed(rest[5], 1.5), white, strict=True)
+    return (Wearer(*fixed, *now) for now in varying)

@@ -1,0 +1,29 @@
+"""Wrapping flat pieces round the trunk."""
+
+import numpy as np
+
+from wildvidfit.analysis.body import Part
+from wildvidfit.arrays import Floats, Mask
+from wildvidfit.engines.drape.canvas import Canvas
+from wildvidfit.engines.drape.pattern import Pattern
+from wildvidfit.engines.drape.shading import creases
+
+CURVE = 0.4  # 0 pastes the photo flat; 1 would suit a photo of the cloth pressed out to half the body's girth
+MAGNIFIED = 1 / (1 - CURVE + CURVE * 2 / np.pi)  # the middle of the print, against a flat paste
+
+
+def lay_round_trunk(
+    canvas: Canvas, pattern: Pattern, region: Mask, across: Floats, along: Floats, size: tuple[float, float], part: Part
+) -> None:
+    """`across` runs from -1 to 1 over the outline, `along` from the top to the hem. `size` is in torso lengths."""
+    angle = canvas.form.round_trunk(across)
+    sine, on_back = np.sin(angle), np.cos(angle) < 0
+    flat = (1 - CURVE) * sine + CURVE * 2 / np.pi * np.arcsin(sine)
+    # Folds bend the print a little.
+    bend = 0.045 * canvas.shading.relief
+    flat, along = flat + bend / size[0], along - bend / size[1]
+    pixels = (size[0] * canvas.unit * MAGNIFIED, size[1] * canvas.unit)
+    colours = pattern.front.at(flat, along, pixels)
+    np.copyto(colours, pattern.back.at(-flat, along, pixels), where=on_back[..., None])
+    folds = 128 + (creases(14, 4).at(flat, along, pixels) - 128) * np.clip(0.3 + along, 0, 1.3)
+    canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1) ** 1.5, folds, part)
