@@ -6,13 +6,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from wildvidfit_guidance.chunks import in_chunks
 from wildvidfit_guidance.losses import Loss
 
 
-def _bounds(area: Tensor) -> tuple[slice, slice]:
+def blend_latents(latents: Tensor, noise: Tensor, alpha_bar: float, area: Tensor) -> Tensor:
+    """What is decoded for the losses, within the box round `area` (height x width, bool).
+
+    It leans on the predicted clean latents while the noise is high, and on the latents themselves later.
+    """
+    sigma = (1 - alpha_bar) ** 0.5
+    clean = (latents - sigma * noise) / alpha_bar**0.5
     rows, columns = (area.any(axis).nonzero().flatten().tolist() for axis in (1, 0))
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    return (sigma * clean + (1 - sigma) * latents)[..., rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
 
 @dataclass(frozen=True)
@@ -22,39 +27,59 @@ class Guidance:
     timesteps: tuple[int, int] = (100, 900)  # steps strictly between these are guided
     chunk: int = 4  # frames decoded at once
     through_unet: bool = False  # also follow how the predicted noise depends on the latents
+    max_drop: float = 0.5  # the share of a loss that one step may set out to remove; inf sets no limit
 
     def applies(self, timestep: int, area: Tensor, frames: int) -> bool:
-        return (
-            bool(self.losses) and frames > 1 and self.timesteps[0] < timestep < self.timesteps[1] and bool(area.any())
-        )
-
-    def loss(self, latents: Tensor, noise: Tensor, alpha_bar: float, area: Tensor, random: torch.Generator) -> Tensor:
-        """The weighted losses, within the box round `area` (height x width, bool).
-
-        What is decoded leans on the predicted clean latents while the noise is high, and on the latents later.
-        """
-        sigma = (1 - alpha_bar) ** 0.5
-        clean = (latents - sigma * noise) / alpha_bar**0.5
-        rows, columns = _bounds(area)
-        blend = (sigma * clean + (1 - sigma) * latents)[..., rows, columns]
-        clip = in_chunks(self.decode, blend, self.chunk) / 2 + 0.5
-        return torch.stack([weight * loss(clip, random) for weight, loss in self.losses]).sum()
+        low, high = self.timesteps
+        return bool(self.losses) and frames > 1 and low < timestep < high and bool(area.any())
 
     def steer(
         self,
         predict: Callable[[Tensor], Tensor],
         latents: Tensor,
         alpha_bar: float,
+        reach: float,
         area: Tensor,
         random: torch.Generator,
     ) -> Tensor:
         """The noise that `predict` finds in the latents, guided.
 
-        The gradient is added: a step takes noise away, so that the latents move against the gradient.
+        The step takes `reach` times the noise away, so a gradient is added for the latents to move against it.
         """
-        latents = latents.detach().requires_grad_()
+        latents, sigma = latents.detach().requires_grad_(), (1 - alpha_bar) ** 0.5
         with torch.set_grad_enabled(self.through_unet):
             noise = predict(latents)
+        guided = noise.detach()
         with torch.enable_grad():
-            (gradient,) = torch.autograd.grad(self.loss(latents, noise, alpha_bar, area, random), latents)
-        return noise.detach() + (1 - alpha_bar) ** 0.5 * gradient
+            blend = blend_latents(latents, noise, alpha_bar, area)
+            for value, slope in self._slopes(blend.detach(), random):
+                (gradient,) = torch.autograd.grad(blend, latents, slope, retain_graph=True)
+                # Polyak's step size as a ceiling. With a fixed weight, DINOv2's steep loss overshoots and rises.
+                drop = reach * sigma * gradient.square().sum()
+                limit = torch.where(drop > self.max_drop * value, self.max_drop * value / drop, 1)
+                guided = guided + limit * sigma * gradient
+        return guided
+
+    def _pictures(self, blend: Tensor) -> Tensor:
+        return self.decode(blend) / 2 + 0.5
+
+    def _slopes(self, blend: Tensor, random: torch.Generator) -> list[tuple[Tensor, Tensor]]:
+        """Each weighted loss, and its gradient for `blend`. The decoder's graph is held a chunk at a time."""
+        with torch.no_grad():
+            clip = torch.cat([self._pictures(part) for part in blend.split(self.chunk)])
+        clip.requires_grad_()
+        values, by_pixel = [], []
+        for weight, loss in self.losses:
+            value = weight * loss(clip, random)
+            by_pixel.append(torch.autograd.grad(value, clip)[0].split(self.chunk))
+            values.append(value.detach())
+        parts = [
+            self._pull_back(part, slopes) for part, *slopes in zip(blend.split(self.chunk), *by_pixel, strict=True)
+        ]
+        return list(zip(values, torch.cat(parts, 1), strict=True))
+
+    def _pull_back(self, part: Tensor, slopes: Sequence[Tensor]) -> Tensor:
+        """Gradients for the decoded pixels, as gradients for these latents."""
+        part = part.detach().requires_grad_()
+        pictures = self._pictures(part)
+        return torch.stack([torch.autograd.grad(pictures, part, slope, retain_graph=True)[0] for slope in slopes])

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, normalize
-
-from wildvidfit_guidance.chunks import in_chunks
+from torch.utils.checkpoint import checkpoint
 
 Loss = Callable[[Tensor, torch.Generator], Tensor]
 _TINY = 1e-8  # inside square roots, whose slope at 0 is infinite
@@ -39,7 +38,8 @@ class SimilarityLoss:
     chunk: int = 4
 
     def __call__(self, clip: Tensor, _random: torch.Generator) -> Tensor:
-        features = in_chunks(self._features, clip, self.chunk)
+        # The backward pass recomputes, and holds, one chunk's activations at a time.
+        features = torch.cat([checkpoint(self._features, part, use_reentrant=False) for part in clip.split(self.chunk)])
         return spherical_distance(features[1:], features[:-1]).mean()
 
     def _features(self, frames: Tensor) -> Tensor:

@@ -137,13 +137,19 @@ class Sampler:
 
         timestep, area = int(self.scheduler.timesteps[step]), torch.stack([frame.area for frame in frames]).any(0)
         if self.guidance and self.guidance.applies(timestep, area, len(frames)):
-            noise = self.guidance.steer(predict, latents, self._alpha_bar(step), area, self._random(_LOSS, step, start))
+            random = self._random(_LOSS, step, start)
+            noise = self.guidance.steer(predict, latents, self._alpha_bar(step), self._reach(step), area, random)
         else:
             noise = predict(latents)
         return self._step(step, start, latents, noise, frames)
 
     def _alpha_bar(self, step: int) -> float:
         return float(self.scheduler.alphas_cumprod[self.scheduler.timesteps[step]])
+
+    def _reach(self, step: int) -> float:
+        """How much of the predicted noise this step takes from the latents."""
+        zero, timestep = torch.zeros(1, 1), self.scheduler.timesteps[step]
+        return -float(self.scheduler.step(zero + 1, timestep, zero, self.settings.eta, variance_noise=zero).prev_sample)
 
     def _predict(self, step: int, latents: Tensor, frames: Sequence[Frame], anchors: int) -> Tensor:
         """The noise in the latents, with classifier-free guidance."""

@@ -5,14 +5,14 @@ import av
 import numpy as np
 import pytest
 import torch
-from small_models import small_dino, small_mae, small_vae
+from small_models import small_dino, small_mae
 from transformers import Dinov2Model
 
-from wildvidfit.models.tryon.autoencoder import Autoencoder
 from wildvidfit.models.tryon.conditions import image_tensor
 from wildvidfit.models.tryon.model import stable_diffusion_scheduler
 from wildvidfit.models.tryon.pretrained import load_autoencoder, load_weights
 from wildvidfit_guidance import Guidance, ReconstructionLoss, SimilarityLoss
+from wildvidfit_guidance.guidance import blend_latents
 from wildvidfit_guidance.losses import spherical_distance
 
 DANCE = Path(__file__).parents[3] / "shared/data/clips/dance_long_sleeve.mp4"
@@ -34,22 +34,27 @@ def smooth_decoder():
     return torch.nn.Sequential(*layers).double().requires_grad_(False)
 
 
+def loss_of(guidance, latents, noise, alpha_bar, area):
+    clip = guidance.decode(blend_latents(latents, noise, alpha_bar, area)) / 2 + 0.5
+    return sum(weight * float(loss(clip, seeded())) for weight, loss in guidance.losses)
+
+
 def losses_after_a_step(guidance, latents, noise, timestep, area):
     """The loss of the next latents, without guidance and with it."""
     scheduler = stable_diffusion_scheduler()
     scheduler.set_timesteps(30)
     now, then = (float(scheduler.alphas_cumprod[t]) for t in (timestep, timestep - 1000 // 30))
-    guided = guidance.steer(lambda _: noise, latents, now, area, seeded())
+    reach = (then / now * (1 - now)) ** 0.5 - (1 - then) ** 0.5
+    guided = guidance.steer(lambda _: noise, latents, now, reach, area, seeded())
     stepped = [scheduler.step(used, timestep, latents).prev_sample for used in (noise, guided)]
-    with torch.no_grad():
-        return [float(guidance.loss(after, noise, then, area, seeded())) for after in stepped]
+    return [loss_of(guidance, after, noise, then, area) for after in stepped]
 
 
 @each_loss
 @pytest.mark.parametrize("timestep", [133, 496, 892])
 def test_a_guided_step_lowers_its_own_loss(make_loss, timestep):
     latents, noise = torch.randn(2, 5, 4, 4, 3, dtype=torch.float64)
-    guidance = Guidance(smooth_decoder(), [(1.0, make_loss())])
+    guidance = Guidance(smooth_decoder(), [(1000.0, make_loss())])
     plain, guided = losses_after_a_step(guidance, latents, noise, timestep, EVERYWHERE)
     assert guided < plain
 
@@ -74,15 +79,15 @@ def test_real_dinov2_guidance_lowers_its_loss_on_real_frames():
 @each_loss
 @pytest.mark.parametrize("through_unet", [False, True])
 def test_the_gradient_agrees_with_finite_differences(make_loss, through_unet):
-    guidance = Guidance(smooth_decoder(), [(3.0, make_loss())], chunk=2, through_unet=through_unet)
+    guidance = Guidance(smooth_decoder(), [(3.0, make_loss())], chunk=2, through_unet=through_unet, max_drop=np.inf)
     latents, direction = torch.randn(2, 5, 4, 4, 3, dtype=torch.float64)
-    gradient = (guidance.steer(torch.sin, latents, 0.36, EVERYWHERE, seeded()) - latents.sin()) / 0.8
+    gradient = (guidance.steer(torch.sin, latents, 0.36, 0.1, EVERYWHERE, seeded()) - latents.sin()) / 0.8
 
     def loss(shift):
         moved = latents + shift * direction
-        return guidance.loss(moved, (moved if through_unet else latents).sin(), 0.36, EVERYWHERE, seeded())
+        return loss_of(guidance, moved, (moved if through_unet else latents).sin(), 0.36, EVERYWHERE)
 
-    assert float((gradient * direction).sum()) == pytest.approx(float(loss(1e-5) - loss(-1e-5)) / 2e-5, rel=1e-5)
+    assert float((gradient * direction).sum()) == pytest.approx((loss(1e-5) - loss(-1e-5)) / 2e-5, rel=1e-5)
 
 
 @each_loss
@@ -93,29 +98,36 @@ def test_gradients_are_finite_on_flat_frames(make_loss, level):
     assert clip.grad.isfinite().all() and clip.grad.abs().max() < 1
 
 
-def test_chunks_change_only_how_many_frames_are_held_for_the_backward_pass():
-    decode, loss, latents = (
-        Autoencoder(small_vae()).decode,
-        SimilarityLoss(small_dino(), 28, 1),
-        torch.randn(8, 4, 4, 3),
+def test_chunks_change_only_how_many_frames_the_decoder_holds():
+    decoder, latents = smooth_decoder(), torch.randn(5, 4, 4, 3, dtype=torch.float64)
+    losses, batches = [(1000.0, make()) for make in LOSSES.values()], []
+    expected = Guidance(decoder, losses, chunk=5).steer(torch.sin, latents, 0.5, 0.1, EVERYWHERE, seeded())
+    decoder.register_forward_pre_hook(lambda _, args: batches.append(len(args[0])))
+    chunked = Guidance(decoder, losses, chunk=2).steer(torch.sin, latents, 0.5, 0.1, EVERYWHERE, seeded())
+    torch.testing.assert_close(chunked, expected)
+    assert max(batches) == 2
+
+
+def test_a_weight_scales_the_push_only_until_the_step_would_remove_too_much_of_the_loss():
+    decoder, loss, latents = smooth_decoder(), LOSSES["similarity"](), torch.randn(3, 4, 4, 3, dtype=torch.float64)
+    small, double, large, larger = (
+        Guidance(decoder, [(weight, loss)]).steer(torch.zeros_like, latents, 0.5, 0.1, EVERYWHERE, seeded())
+        for weight in (1e-2, 2e-2, 1e6, 2e6)
     )
+    torch.testing.assert_close(double, 2 * small)
+    torch.testing.assert_close(larger, large)
 
-    def held_and_result(chunk):
-        guidance, saved = Guidance(decode, [(1e6, loss)], chunk=chunk), []
-        with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.numel()) or t, lambda t: t):
-            result = guidance.steer(torch.sin, latents, 0.5, EVERYWHERE, seeded())
-        return sum(saved), result
 
-    (all_at_once, expected), (chunked, result) = held_and_result(8), held_and_result(2)
-    assert chunked < all_at_once / 4
-    torch.testing.assert_close(result, expected, atol=1e-4, rtol=1e-3)
+def test_a_still_clip_is_left_alone_by_the_similarity_loss():
+    guidance, still = Guidance(smooth_decoder(), [(1000.0, LOSSES["similarity"]())]), torch.zeros(2, 4, 4, 3).double()
+    assert guidance.steer(torch.zeros_like, still, 0.5, 0.1, EVERYWHERE, seeded()).abs().max() < 1e-9
 
 
 def test_only_the_garments_area_is_guided():
     area = torch.zeros(6, 6, dtype=torch.bool)
     area[1:4, 2:5] = True
     guidance = Guidance(smooth_decoder(), [(1.0, LOSSES["similarity"]())])
-    push = guidance.steer(torch.zeros_like, torch.randn(3, 4, 6, 6, dtype=torch.float64), 0.5, area, seeded())
+    push = guidance.steer(torch.zeros_like, torch.randn(3, 4, 6, 6, dtype=torch.float64), 0.5, 0.1, area, seeded())
     assert torch.equal(push.abs().sum((0, 1)) > 0, area)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.settings import resolve
-from wildvidfit_guidance import SamplerSettings
+from wildvidfit_guidance import Guidance, SamplerSettings
 
 LARGEST_SIDE = 2048
 
@@ -32,6 +32,7 @@ class GuidanceSettings:
     max_timestep: int = 900
     chunk: int = 4
     through_unet: bool = False
+    max_drop: float = Guidance.max_drop
 
 
 @dataclass
@@ -53,6 +54,7 @@ class DiffusionSettings(SamplerSettings):
             ("mae.mask_ratio", 0 < self.mae.mask_ratio < 1, "between 0 and 1"),
             ("similarity.weight", 0 <= self.similarity.weight < inf, "0 or more"),
             ("guidance.chunk", self.guidance.chunk >= 1, "1 or more"),
+            ("guidance.max_drop", self.guidance.max_drop > 0, "above 0"),
             ("precision", self.precision in ("auto", "fp32", "bf16", "fp16"), "auto, fp32, bf16 or fp16"),
         ]
 

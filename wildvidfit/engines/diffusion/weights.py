@@ -39,7 +39,7 @@ class Weights:
         network = self.model.network
         try:
             (network.unet if isinstance(network, CatVton) else network).enable_xformers_memory_efficient_attention()
-        except (ImportError, ValueError) as error:
+        except (AttributeError, ImportError, ValueError) as error:
             raise WildVidFitError(
                 "xformers=true needs a CUDA GPU and the extra: pip install 'wildvidfit[xformers]'."
             ) from error
@@ -64,4 +64,4 @@ class Weights:
             model = self._critic(transformers.Dinov2Model, similarity.model)
             losses.append((similarity.weight, SimilarityLoss(model, similarity.size, how.chunk)))
         timesteps = (how.min_timestep, how.max_timestep)
-        return Guidance(self.model.autoencoder.decode, losses, timesteps, how.chunk, how.through_unet)
+        return Guidance(self.model.autoencoder.decode, losses, timesteps, how.chunk, how.through_unet, how.max_drop)
