@@ -122,8 +122,9 @@ def test_source_frames_do_not_wait_for_the_sampler(paper_engine):
                 read.append(weakref.ref(crop))
                 yield crop
 
-    read = []
-    next(patches := paper_engine.configured({**UNGUIDED, "steps": 4, "window": 32, "stride": 2}).render(Clip(), [TOP]))
+    read, engine = [], paper_engine.configured({**UNGUIDED, "steps": 16, "window": 16, "stride": 8})
+    engine.sampler.denoiser = lambda latents, *_: latents
+    next(patches := engine.render(Clip(), [TOP]))
     assert 120 < len(read) < 200
     # `itertools.tee` lets go of its items in blocks of 57.
     assert sum(crop() is not None for crop in read) < 64
@@ -158,7 +159,7 @@ def test_the_defaults_are_the_papers():
         ({"mae.weight": "nan"}, "'mae.weight' must be 0 or more"),
         ({"attention": "all"}, "full, anchor or none"),
         ({"precision": "bf16"}, "fixed once the model is loaded"),
-        ({"similarity.model": "videomae"}, "videomae"),
+        ({"similarity.model": "videomae"}, "videomae.*similarity.weight=0"),
     ],
 )
 def test_a_bad_setting_is_named(paper_engine, change, message):

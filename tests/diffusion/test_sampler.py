@@ -1,5 +1,6 @@
-import subprocess
+import re
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -124,5 +125,6 @@ def test_guidance_acts_only_in_its_range_with_a_new_mask_for_each_step_and_windo
 
 
 def test_the_library_imports_nothing_of_try_on():
-    code = "import sys; sys.modules['wildvidfit'] = None; import wildvidfit_guidance"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    sources = [file.read_text("utf-8") for file in Path(sampler_module.__file__).parent.glob("*.py")]
+    imported = set(re.findall(r"^\s*(?:from|import) (\w+)", "\n".join(sources), re.MULTILINE))
+    assert imported - sys.stdlib_module_names == {"diffusers", "numpy", "torch", "wildvidfit_guidance"}

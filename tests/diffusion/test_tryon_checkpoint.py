@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_file
 from small_models import CASE, write_checkpoint
 
 from wildvidfit.errors import WildVidFitError
+from wildvidfit.models.tryon import pretrained
 from wildvidfit.models.tryon.catvton import CatVton
 from wildvidfit.models.tryon.checkpoint import Checkpoint
 from wildvidfit.models.tryon.pretrained import load_base_unet
@@ -57,7 +58,7 @@ def test_a_hub_id_loads_like_a_folder(folder, tmp_path):
         ("runs/smal", "no model folder 'runs/smal'"),
         ("runs", "'runs' has no model_index.json"),
         ("shop/absent", "Cannot get the model 'shop/absent'"),
-        ("my runs/a b", "neither a model folder nor a hub id"),
+        ("my runs/a b", "no model folder 'my runs/a b'"),
     ],
 )
 def test_a_wrong_name_says_what_to_do(name, advice, tmp_path, monkeypatch):
@@ -106,3 +107,11 @@ def test_damaged_weights_are_named_and_never_filled_in(small_checkpoints, tmp_pa
         save_file(dict(list(load_file(original).items())[1:]), file, {"format": "pt"})
     with pytest.raises(WildVidFitError, match=f"copy.{part}"):
         Checkpoint.open(folder).load()
+
+
+def test_a_cache_that_lacks_the_wanted_files_is_completed_from_the_hub(monkeypatch, tmp_path):
+    def snapshot(_name, allow_patterns, local_files_only):
+        return tmp_path if local_files_only else CASE / "base"
+
+    monkeypatch.setattr(pretrained, "snapshot_download", snapshot)
+    assert load_base_unet("some/base").config.in_channels == 9

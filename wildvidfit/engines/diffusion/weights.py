@@ -33,7 +33,7 @@ class Weights:
             self.safety = SafetyChecker.of(checkpoint.locate(base), device) if base else None
         if settings.xformers:
             self._use_xformers()
-        self._critic: Callable[[type, str], Any] = cache(self._load_critic)
+        self._critic: Callable[[str, type, str], Any] = cache(self._load_critic)
 
     def _use_xformers(self) -> None:
         network = self.model.network
@@ -46,22 +46,26 @@ class Weights:
         if isinstance(network, CatVton):
             network.skip_cross_attention()
 
-    def _load_critic(self, network: type, name: str) -> Any:
+    def _load_critic(self, setting: str, network: type, name: str) -> Any:
         same = network is transformers.Dinov2Model and name == self.checkpoint.manifest.garment_encoder
         if same and isinstance(self.model, PaperModel):
             return self.model.garment_encoder.dino
+        try:
+            critic = load_weights(network, self.checkpoint.locate(name))
+        except WildVidFitError as error:
+            raise WildVidFitError(f"{error} Set {setting}.model, or go without it: {setting}.weight=0.") from error
         with memory_advice(_ADVICE):
-            return load_weights(network, self.checkpoint.locate(name)).to(self.device, self.dtype)
+            return critic.to(self.device, self.dtype)
 
     def guidance(self, settings: DiffusionSettings) -> Guidance:
         """Loads the models of the losses that are on, once."""
         mae, similarity, how = settings.mae, settings.similarity, settings.guidance
         losses: list[tuple[float, Loss]] = []
         if mae.weight:
-            model = self._critic(transformers.VideoMAEForPreTraining, mae.model)
+            model = self._critic("mae", transformers.VideoMAEForPreTraining, mae.model)
             losses.append((mae.weight, ReconstructionLoss(model, mae.mask_ratio)))
         if similarity.weight:
-            model = self._critic(transformers.Dinov2Model, similarity.model)
+            model = self._critic("similarity", transformers.Dinov2Model, similarity.model)
             losses.append((similarity.weight, SimilarityLoss(model, similarity.size, how.chunk)))
         timesteps = (how.min_timestep, how.max_timestep)
         return Guidance(self.model.autoencoder.decode, losses, timesteps, how.chunk, how.through_unet, how.max_drop)

@@ -23,7 +23,13 @@ from wildvidfit.models.tryon.catvton import INPUT_CHANNELS, CatVton
 from wildvidfit.models.tryon.conditions import GarmentEncoder
 from wildvidfit.models.tryon.model import CatVtonModel, PaperModel, TryOnModel
 from wildvidfit.models.tryon.network import TryOnNetwork
-from wildvidfit.models.tryon.pretrained import load_autoencoder, load_base_unet, load_weights, local_folder
+from wildvidfit.models.tryon.pretrained import (
+    load_autoencoder,
+    load_base_unet,
+    load_weights,
+    local_folder,
+    no_such_folder,
+)
 from wildvidfit.settings import resolve
 
 FORMAT_VERSION = 1
@@ -77,6 +83,8 @@ class Checkpoint:
                 f"There is no model '{model}'. Give auto, drape, catvton, a folder from wildvidfit-train, "
                 "or a hub id (owner/name)."
             )
+        if not Path(model).exists() and Path(model).parent.is_dir():
+            raise no_such_folder(model)
         # The manifest comes first, so that a wrong hub id does not cost gigabytes.
         if not (local_folder(model, MANIFEST) / MANIFEST).is_file():
             raise WildVidFitError(f"'{model}' has no {MANIFEST}. Give the folder that wildvidfit-train wrote.")
@@ -136,7 +144,7 @@ def _read_manifest(file: Path) -> Manifest:
         raise WildVidFitError(f"{file} is not valid JSON: {error}") from error
     if not isinstance(values, dict) or "format_version" not in values:
         raise WildVidFitError(f"{file} is not a try-on checkpoint's. Give the folder that wildvidfit-train wrote.")
-    if str(values["format_version"]) != str(FORMAT_VERSION):
+    if values["format_version"] not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise WildVidFitError(
             f"{file} has format version {values['format_version']}, and this release reads {FORMAT_VERSION}. "
             "Upgrade wildvidfit."

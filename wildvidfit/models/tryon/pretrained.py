@@ -19,20 +19,29 @@ def local_folder(name: str | Path, *patterns: str) -> Path:
     path = Path(name)
     if path.is_dir():
         return path
-    # A hub id is "owner/name". Anything else, or a path into a folder that exists, is a mistyped folder.
-    if len(path.parts) != 2 or path.is_absolute() or path.parent.is_dir():
-        raise WildVidFitError(
-            f"There is no model folder '{name}'. Give a folder that exists, or a hub id (owner/name)."
-        )
+    if len(path.parts) != 2 or path.is_absolute():
+        raise no_such_folder(name)
+
+    def download(repository: str, local_files_only: bool = False) -> Path:
+        folder = Path(snapshot_download(repository, allow_patterns=list(patterns), local_files_only=local_files_only))
+        # Another program may have cached other files of this model, and not these.
+        if local_files_only and not all(any(folder.rglob(pattern)) for pattern in patterns):
+            raise FileNotFoundError(patterns)
+        return folder
+
     try:
-        return Path(fetch(snapshot_download, path.as_posix(), allow_patterns=list(patterns)))
+        return fetch(download, path.as_posix())
     except ValueError as error:
-        raise WildVidFitError(f"'{name}' is neither a model folder nor a hub id (owner/name).") from error
+        raise no_such_folder(name) from error
+
+
+def no_such_folder(name: str | Path) -> WildVidFitError:
+    return WildVidFitError(f"There is no model folder '{name}'. Give a folder that exists, or a hub id (owner/name).")
 
 
 def load_weights(network: Any, name: str | Path, **options: Any) -> Any:
     """A frozen network of a diffusers or transformers class. Both would fill a missing weight at random."""
-    folder = local_folder(name, "config.json", "model*.safetensors*", "diffusion_pytorch_model.safetensors")
+    folder = local_folder(name, "config.json", "*model.safetensors")
     try:
         model, report = network.from_pretrained(
             str(folder), use_safetensors=True, output_loading_info=True, local_files_only=True, **options
