@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from wildvidfit.errors import WildVidFitError
 
 MAX_TEXT_BYTES = 256 << 20
@@ -40,3 +42,22 @@ def written_whole(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def holds_files(folder: Path) -> bool:
+    """Whether there is anything in it to lose. Hidden files do not count."""
+    return any(item.is_file() and not item.name.startswith(".") for item in folder.rglob("*"))
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, keep other processes of ours out of it, and clear the drafts that a kill left there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout as error:
+        raise WildVidFitError(f"Another process is working in {folder}.") from error
+    with lock:
+        for draft in folder.glob(".*.part"):
+            draft.unlink()
+        yield

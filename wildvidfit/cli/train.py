@@ -45,6 +45,10 @@ def train_command(
         from wildvidfit.training.recipes import load_recipe
 
         task, recipe = load_recipe(config, settings or [])
+        if sampling := getattr(recipe, "sampling", None):
+            from wildvidfit.engines.diffusion.settings import resolve_settings
+
+            resolve_settings(sampling)  # a mistake here would otherwise show only when the finished model is tried
         display = _Display(recipe.steps)
         try:
             status = train(task, recipe, data, output, display)

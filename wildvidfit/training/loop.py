@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,13 @@ from accelerate.utils import DistributedDataParallelKwargs, send_to_device, set_
 from PIL import Image
 from torch import Tensor, nn
 
-from wildvidfit.devices import fast_dtype
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.files import written_whole
 from wildvidfit.training.batches import batches
 from wildvidfit.training.plot import plot_losses
 from wildvidfit.training.run_folder import RunFolder
 from wildvidfit.training.state import TrainState
-from wildvidfit.training.task import Batch, Task, TrainSettings
+from wildvidfit.training.task import Batch, Task, TrainSettings, training_dtype
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,18 @@ def _accelerator(settings: TrainSettings, folder: RunFolder) -> Accelerator:
     if missing := set(trackers) - {str(tracker) for tracker in get_available_trackers()}:
         raise WildVidFitError(f"Setting 'trackers': '{min(missing)}' is not an installed tracker of Accelerate's.")
     cpu = settings.device == "cpu" or not (torch.cuda.is_available() or torch.backends.mps.is_available())
-    place = PartialState(cpu=cpu)
+    # The other processes wait while the first prepares data and fills caches, which can take hours.
+    place = PartialState(cpu=cpu, timeout=timedelta(days=1))
     if settings.batch_size % (place.num_processes * settings.accumulation):
         raise WildVidFitError(
             f"Setting 'batch_size' ({settings.batch_size}) must be a multiple of the processes "
             f"({place.num_processes}) times 'accumulation' ({settings.accumulation})."
         )
-    fast = {torch.bfloat16: "bf16", torch.float16: "fp16"}.get(fast_dtype(place.device), "no")
     return Accelerator(
         cpu=cpu,
-        mixed_precision={"auto": fast, "fp32": "no"}.get(settings.precision, settings.precision),
+        mixed_precision={torch.bfloat16: "bf16", torch.float16: "fp16"}.get(
+            training_dtype(settings, place.device), "no"
+        ),
         log_with=trackers or None,
         project_dir=folder.own,
         kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
@@ -94,7 +96,7 @@ def _stop_requests() -> Iterator[threading.Event]:
 class _Trainer:
     def __init__(self, task: Task, folder: RunFolder, accelerator: Accelerator) -> None:
         self.task, self.settings, self.folder, self.accelerator = task, task.settings, folder, accelerator
-        task.device = accelerator.device
+        task.device, task.is_main = accelerator.device, accelerator.is_main_process
         with accelerator.main_process_first():  # the others then find the caches full
             set_seed(self.settings.seed)
             model = task.build().to(accelerator.device)

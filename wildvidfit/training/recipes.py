@@ -32,6 +32,13 @@ def _parse(text: str, origin: object) -> Any:
         raise WildVidFitError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from error
 
 
+def _value(key: str, text: str) -> Any:
+    """Lists, and numbers for groups that have no schema, such as `unet`. Other text is typed by the schema."""
+    if text.startswith("[") or "." in key:
+        return _parse(text, f"'{key}={text}'")
+    return text
+
+
 def _read(config: str) -> dict[str, Any]:
     shipped = shipped_recipes()
     path = Path(config) if Path(config).is_file() else shipped.get(config.lower())
@@ -44,14 +51,13 @@ def _read(config: str) -> dict[str, Any]:
 
 
 def load_recipe(config: str, overrides: list[str]) -> tuple[type[Task], TrainSettings]:
-    """A recipe may start from a shipped one, by `base: NAME`. `key=value` words have the last say."""
+    """A recipe may start from a shipped one, by `extends: NAME`. `key=value` words have the last say."""
     layers = [_read(config)]
-    while base := layers[0].pop("base", None):
-        if str(base).lower() not in shipped_recipes():
-            raise WildVidFitError(f"{config}: 'base' must be one of {', '.join(shipped_recipes())}, not '{base}'.")
-        layers.insert(0, _read(str(shipped_recipes()[str(base).lower()])))
-    words = _lower_keys(parse_overrides(overrides))
-    layers.append({key: _parse(text, f"'{key}={text}'") if text[:1] == "[" else text for key, text in words.items()})
+    while parent := layers[0].pop("extends", None):
+        if str(parent).lower() not in shipped_recipes():
+            raise WildVidFitError(f"{config}: 'extends' must be one of {', '.join(shipped_recipes())}, not '{parent}'.")
+        layers.insert(0, _read(str(shipped_recipes()[str(parent).lower()])))
+    layers.append({key: _value(key, text) for key, text in _lower_keys(parse_overrides(overrides)).items()})
 
     name = next((str(layer["task"]).lower() for layer in reversed(layers) if "task" in layer), None)
     known = sorted(module.name for module in iter_modules(tasks.__path__))

@@ -8,17 +8,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.files import read_text, written_whole
+from wildvidfit.files import holds_files, locked, read_text, written_whole
 from wildvidfit.training.task import TrainSettings
 
 VERSION = 1
 # These say how long, where or how fast a run goes, so they may differ when it resumes.
 MAY_CHANGE = {
     "steps", "checkpoint_every", "accumulation", "precision", "device", "workers", "cache", "trackers",
-    "gradient_checkpointing",
+    "gradient_checkpointing", "sampling", "licence",
 }  # fmt: skip
 
 
@@ -39,7 +37,7 @@ class RunFolder:
         if self.path.is_file():
             raise WildVidFitError(f"{self.path} is a file, not a folder. {advice}")
         if not self._record_file.is_file():
-            if any(item.is_file() and not item.name.startswith(".") for item in self.path.rglob("*")):
+            if holds_files(self.path):
                 raise WildVidFitError(f"{self.path} holds files that are not a training run's. {advice}")
             return
         try:
@@ -68,14 +66,7 @@ class RunFolder:
     def claimed(self) -> Iterator[None]:
         """Take the folder if it is new, empty or this run's own, and keep other processes out of it."""
         self._refuse_another_run()
-        self.own.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.own / ".lock").acquire(timeout=0)
-        except Timeout as error:
-            raise WildVidFitError(f"Another process is training in {self.path}.") from error
-        with lock:
-            for left_by_a_kill in self.own.glob(".*.part"):
-                left_by_a_kill.unlink()
+        with locked(self.own):
             self._write_record()
             self.cache.mkdir(parents=True, exist_ok=True)
             yield

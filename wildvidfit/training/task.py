@@ -13,10 +13,12 @@ from rich.progress import track
 from torch import Tensor, nn
 
 from wildvidfit.arrays import Pixels
+from wildvidfit.devices import fast_dtype
 from wildvidfit.errors import WildVidFitError
 
 Batch = dict[str, Tensor]
 Item = TypeVar("Item")
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 @dataclass
@@ -42,30 +44,37 @@ class TrainSettings:
     trackers: str = ""  # Accelerate's names, with commas between: "tensorboard,wandb"
 
 
+def require(key: str, holds: object, rule: str) -> None:
+    if not holds:
+        raise WildVidFitError(f"Setting '{key}' must be {rule}.")
+
+
 def check_settings(settings: TrainSettings) -> None:
     choices = {
         "schedule": ("constant", "cosine"),
-        "precision": ("auto", "fp32", "bf16", "fp16"),
+        "precision": ("auto", *PRECISIONS),
         "device": ("auto", "cpu"),
     }
     for key, allowed in choices.items():
         setattr(settings, key, value := getattr(settings, key).lower())
-        if value not in allowed:
-            raise WildVidFitError(f"Setting '{key}': choose from {', '.join(allowed)}, not '{value}'.")
+        require(key, value in allowed, f"one of {', '.join(allowed)}, not '{value}'")
     least = dict.fromkeys(("steps", "batch_size", "accumulation", "checkpoint_every"), 1)
     least |= dict.fromkeys(("learning_rate", "weight_decay", "max_grad_norm", "warmup_steps", "seed", "workers"), 0)
     for key, bound in least.items():
-        if not getattr(settings, key) >= bound:
-            raise WildVidFitError(f"Setting '{key}' must be at least {bound}, not {getattr(settings, key)}.")
-    if not 0 <= settings.ema_decay < 1:
-        raise WildVidFitError(f"Setting 'ema_decay' must be at least 0 and under 1, not {settings.ema_decay}.")
+        require(key, getattr(settings, key) >= bound, f"{bound} or more")
+    require("ema_decay", 0 <= settings.ema_decay < 1, "0 or more, and under 1")
+
+
+def training_dtype(settings: TrainSettings, device: torch.device) -> torch.dtype:
+    return PRECISIONS.get(settings.precision) or fast_dtype(device)
 
 
 class Task(ABC):
     """Construction checks the data and loads no model. `work` is a folder for caches, which runs may share."""
 
     Settings: ClassVar[type[TrainSettings]] = TrainSettings
-    device = torch.device("cpu")  # the loop sets it before `build`
+    device = torch.device("cpu")  # the loop sets this and the next before `build`
+    is_main = True  # among several processes, the one that builds first
 
     def __init__(self, settings: Any, data: Sequence[Path], work: Path) -> None:
         self.settings, self.data, self.work = settings, data, work
@@ -97,3 +106,11 @@ class Task(ABC):
     def track(self, items: Sequence[Item], label: str) -> Iterator[Item]:
         """The items, with a progress bar: for slow work before training starts."""
         yield from track(items, label, console=Console(stderr=True), disable=not items)
+
+    def tell(self, line: str) -> None:
+        Console(stderr=True, markup=False, highlight=False, soft_wrap=True).print(line)
+
+    def autocast(self) -> torch.autocast:
+        """The run's precision, for work outside `loss` and `preview`, which have it already."""
+        dtype = training_dtype(self.settings, self.device)
+        return torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32)

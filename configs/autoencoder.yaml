@@ -1,0 +1,16 @@
+# The tiny autoencoder that ships, distilled from Stable Diffusion's. --data takes any folders of photos.
+task: autoencoder
+teacher: stabilityai/sd-vae-ft-mse
+channels: 32
+blocks: [1, 1, 2, 2]
+pictures: 440
+picture_size: 192
+crop_size: 96
+steps: 12000
+batch_size: 4
+learning_rate: 1.5e-3
+max_grad_norm: 0.5
+warmup_steps: 200
+schedule: cosine
+ema_decay: 0.995
+checkpoint_every: 1000
