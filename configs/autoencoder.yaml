@@ -6,11 +6,12 @@ blocks: [1, 1, 2, 2]
 pictures: 440
 picture_size: 192
 crop_size: 96
-steps: 12000
+steps: 7000
 batch_size: 4
-learning_rate: 1.5e-3
+optimizer: muon
+learning_rate: 1.2e-3
 max_grad_norm: 0.5
-warmup_steps: 200
+warmup_steps: 50
 schedule: cosine
 ema_decay: 0.995
 checkpoint_every: 1000

@@ -20,6 +20,7 @@ augment:
 variants: 64
 steps: 3000
 batch_size: 8
+optimizer: muon
 learning_rate: 1.5e-3
 warmup_steps: 100
 schedule: cosine

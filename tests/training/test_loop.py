@@ -55,13 +55,13 @@ def test_killed_and_resumed_equals_uninterrupted(run, command, tmp_path):
     assert_same(tmp_path / "killed", tmp_path / "whole")
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
-def test_ctrl_c_saves_the_step_and_resumes_exactly(run, tmp_path, monkeypatch, precision):
-    run("whole", precision=precision)
+@pytest.mark.parametrize("settings", [{}, {"precision": "bf16"}, {"optimizer": "muon"}])
+def test_ctrl_c_saves_the_step_and_resumes_exactly(run, tmp_path, monkeypatch, settings):
+    run("whole", **settings)
     monkeypatch.setenv("TOY_FAULT", "interrupt")
-    assert run("stopped", precision=precision).step == 6
+    assert run("stopped", **settings).step == 6
     monkeypatch.delenv("TOY_FAULT")
-    run("stopped", precision=precision, workers=1)
+    run("stopped", workers=1, **settings)
     assert_same(tmp_path / "stopped", tmp_path / "whole")
 
 

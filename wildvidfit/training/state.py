@@ -17,6 +17,14 @@ from wildvidfit.training.task import TrainSettings
 VERSION = "1"
 
 
+def _optimizer(weights: list[nn.Parameter], settings: TrainSettings) -> torch.optim.Optimizer:
+    if settings.optimizer == "adamw":
+        return torch.optim.AdamW(weights, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+    from timm.optim import Muon  # slow to import
+
+    return Muon(weights, settings.learning_rate, settings.weight_decay, momentum=0.9, nesterov=True)
+
+
 class TrainState:
     """Frozen weights are not stored. Nor are random states or the place in the data: both follow from the step."""
 
@@ -24,9 +32,7 @@ class TrainState:
         self.model, self.scaler, self.decay = model, scaler, settings.ema_decay
         self.weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
         self.average = {name: weight.detach().clone() for name, weight in self.weights.items()} if self.decay else {}
-        self.optimizer = torch.optim.AdamW(
-            self.weights.values(), lr=settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-        )
+        self.optimizer = _optimizer(list(self.weights.values()), settings)
         self.losses: list[float] = []
 
     @property
@@ -69,7 +75,8 @@ class TrainState:
     def save(self, path: Path, samples: int) -> None:
         tensors = self._tensors() | {"losses": torch.tensor(self.losses, dtype=torch.float64)}
         for name, weight in self.weights.items():
-            tensors |= {f"adam/{key}/{name}": value for key, value in self.optimizer.state.get(weight, {}).items()}
+            moments = self.optimizer.state.get(weight, {})
+            tensors |= {f"adam/{kind}/{name}": torch.as_tensor(value) for kind, value in moments.items()}
         scaler = json.dumps(self.scaler.state_dict() if self.scaler else {})
         with written_whole(path) as draft:
             packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
@@ -93,7 +100,7 @@ class TrainState:
                     _, kind, name = key.split("/", 2)
                     weight, value = self.weights[name], file.get_tensor(key)
                     # The fused optimiser needs each moment laid out in memory as its weight is.
-                    like = value.to(weight.device) if kind == "step" else weight
+                    like = weight if value.ndim else value.to(weight.device)
                     self.optimizer.state[weight][kind] = torch.empty_like(like).copy_(value)
                 self.losses = file.get_tensor("losses").tolist()
         except (SafetensorError, KeyError, RuntimeError) as error:

@@ -29,6 +29,7 @@ class TrainSettings:
     steps: int = 1000
     batch_size: int = 16  # samples a step, over all processes and accumulation
     accumulation: int = 1  # passes that each process splits its share of a batch into
+    optimizer: str = "adamw"  # or "muon", which takes a small network from scratch further in a short run
     learning_rate: float = 1e-3
     weight_decay: float = 0.01
     max_grad_norm: float = 1.0  # 0 clips nothing
@@ -51,6 +52,7 @@ def require(key: str, holds: object, rule: str) -> None:
 
 def check_settings(settings: TrainSettings) -> None:
     choices = {
+        "optimizer": ("adamw", "muon"),
         "schedule": ("constant", "cosine"),
         "precision": ("auto", *PRECISIONS),
         "device": ("auto", "cpu"),

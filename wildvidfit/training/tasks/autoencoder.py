@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import torch
 from diffusers import AutoencoderTiny
+from diffusers.models.unets.unet_2d_blocks import AutoencoderTinyBlock
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss, mse_loss
@@ -45,6 +46,29 @@ def _is_in_colour(path: Path) -> bool:
     """Masks and label maps, which lie among the photos of many sets, are not."""
     with open_image(path) as image:
         return image.mode not in ("1", "L", "P")
+
+
+@torch.no_grad()
+def _start_transparent(student: AutoencoderTiny) -> None:
+    """Each block starts as the identity, and each change of scale as plain resampling.
+
+    The network has no normalisation, so from the default start it loses whole colours for thousands of steps.
+    """
+    tent = torch.outer(*[torch.tensor([0.25, 0.5, 0.25])] * 2)
+    for layers in (student.encoder.layers, student.decoder.layers):
+        first, *between, last = (layer for layer in layers if isinstance(layer, nn.Conv2d))
+        for conv in between:
+            conv.weight.mul_(0.5).add_(torch.eye(conv.in_channels)[..., None, None] * tent)
+        for block in (layer.conv for layer in layers if isinstance(layer, AutoencoderTinyBlock)):
+            nn.init.kaiming_normal_(block[0].weight, nonlinearity="linear")
+            nn.init.kaiming_normal_(block[2].weight)
+            nn.init.zeros_(block[4].weight)
+            nn.init.zeros_(block[4].bias)
+        last.weight.mul_(0.1)
+    centre = student.encoder.layers[0]
+    centre.weight.mul_(3)
+    centre.bias.copy_(-0.5 * centre.weight.sum((1, 2, 3)))  # its input lies between 0 and 1
+    student.decoder.layers[-1].bias.fill_(0.5)
 
 
 class AutoencoderTask(Task):
@@ -89,6 +113,8 @@ class AutoencoderTask(Task):
             num_encoder_blocks=settings.blocks,
             num_decoder_blocks=settings.blocks[::-1],
         )
+
+        _start_transparent(student)
 
         @cache
         def teacher() -> Autoencoder:

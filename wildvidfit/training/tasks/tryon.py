@@ -1,6 +1,8 @@
 """Trains the paper's try-on network: from Stable Diffusion, or at any size from scratch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from transformers import Dinov2Model
@@ -32,6 +34,12 @@ class TryOnSettings(DenoisingSettings):
 class TryOnTask(DenoisingTask):
     Settings = TryOnSettings
 
+    def __init__(self, settings: TryOnSettings, data: Sequence[Path], work: Path) -> None:
+        require("prediction", settings.prediction in ("epsilon", "v_prediction"), "epsilon or v_prediction")
+        require("garment_size", 14 <= settings.garment_size <= 1036, "from 14 to 1036")
+        super().__init__(settings, data, work)
+        self.garment_size = settings.garment_size, settings.garment_size
+
     def _network(self, garment_channels: int) -> TryOnNetwork:
         settings = self.settings
         if not settings.base:
@@ -48,9 +56,6 @@ class TryOnTask(DenoisingTask):
 
     def start(self) -> PaperModel:
         settings = self.settings
-        require("prediction", settings.prediction in ("epsilon", "v_prediction"), "epsilon or v_prediction")
-        require("garment_size", 14 <= settings.garment_size <= 1036, "from 14 to 1036")
-        self.garment_size = (settings.garment_size,) * 2
         self.manifest = Manifest(
             licence=settings.licence,
             base=anchored(settings.base),
