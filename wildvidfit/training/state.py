@@ -76,7 +76,7 @@ class TrainState:
         tensors = self._tensors() | {"losses": torch.tensor(self.losses, dtype=torch.float64)}
         for name, weight in self.weights.items():
             moments = self.optimizer.state.get(weight, {})
-            tensors |= {f"adam/{kind}/{name}": torch.as_tensor(value) for kind, value in moments.items()}
+            tensors |= {f"adam/{kind}/{name}": torch.as_tensor(value).float() for kind, value in moments.items()}
         scaler = json.dumps(self.scaler.state_dict() if self.scaler else {})
         with written_whole(path) as draft:
             packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
