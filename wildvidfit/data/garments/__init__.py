@@ -1,0 +1,1 @@
+"""Training pictures for the garment cutter: drawn, photographed flat, and worn."""
