@@ -267,7 +267,7 @@ def test_a_flattened_garment_does_not_show_the_pose_or_the_hand_that_hid_it():
     first, second = (cv2.resize(alpha, (64, 64)) > 0.5 for _, alpha in (upright, leaning))
     assert (first & second).sum() / (first | second).sum() > 0.88
     assert abs(leaning[0][leaning[1] == 1] - np.array(RED)).max() < 45
-    assert flattened(person(), PARTS, POSE, Category.DRESS) is None
+    assert flattened(person(), np.minimum(PARTS, Part.FACE), POSE, Category.UPPER) is None
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -127,8 +127,10 @@ class Maker:
             return f"the person is too small: under {SHORTEST_TORSO} pixels from shoulders to hips"
         if not entry.is_curated and blur(image, pose) > BLURRED:
             return "blurred"
-        box = np.clip(mask_bounds(body) + 0.3 * pose.torso_length * np.array([[-1], [1]]), 0, size)
-        box = window(box, ASPECT, size, may_overhang=True)
+        bounds, margins = mask_bounds(body), 0.3 * pose.torso_length * np.array([[-1], [1]])
+        # The margins give way to the picture's edge, but the body does not.
+        boxes = window(np.clip(bounds + margins, 0, size), ASPECT, size, False), window(bounds, ASPECT, size, True)
+        box = max(boxes, key=lambda box: box[1, 1] - box[0, 1])
         view = View.of(box.round(), min(1, self.options.height / (box[1, 1] - box[0, 1]).round()))
         parts = warped_labels(parts, view.from_source, view.size)
         return _Sighting(frame, view.cut(image), parts, pose.moved(view.from_source))

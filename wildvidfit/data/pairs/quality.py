@@ -9,7 +9,7 @@ from wildvidfit.analysis.geometry import View, bounds
 from wildvidfit.arrays import Pixels
 
 JUDGED_TORSO = 80  # pixels: blur is judged at one size of person, whatever the picture's
-BLURRED = 0.55
+BLURRED = 0.52  # sharp photos and frames score 0.27 to 0.47; with a blur of 2 pixels at that size, 0.53 and more
 THUMBNAIL = (18, 24)
 ALIKE = 4.0  # root mean square difference of two thumbnails, in levels
 

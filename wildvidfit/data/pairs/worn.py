@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import binary_fill_holes
 
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Part, Pose, where
+from wildvidfit.analysis.garment.edges import largest_pieces
 from wildvidfit.analysis.garment.types import Category
 from wildvidfit.analysis.geometry import mask_bounds, pixel_grid, segment_distance, transformed, warped
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
@@ -16,7 +17,7 @@ from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 CLOTH = {
     Category.UPPER: (Part.TOP,),
     Category.LOWER: (Part.SKIRT, Part.TROUSERS),
-    Category.DRESS: (Part.DRESS,),
+    Category.DRESS: (Part.DRESS, Part.TOP, Part.SKIRT),  # its mask hides all of these, and the analyser mixes them
 }
 LONGEST_TORSO = 256  # pixels of the result
 # Half-widths in torso lengths, and how far each limb bone leans outwards from straight down, in radians.
@@ -25,7 +26,7 @@ ARM_LEAN, LEG_LEAN = (0.5, 0.35), (0.1, 0.05)
 
 
 def worn_category(parts: Labels) -> Category:
-    return Category.DRESS if (parts == Part.DRESS).sum() > (parts == Part.TOP).sum() else Category.UPPER
+    return Category.DRESS if (parts == Part.DRESS).sum() > 0.5 * (parts == Part.TOP).sum() else Category.UPPER
 
 
 def _similarity(bone: Floats, new_start: Floats, new_end: Floats) -> Floats:
@@ -96,7 +97,7 @@ def flattened(image: Pixels, parts: Labels, pose: Pose, category: Category) -> t
         return None
     # A garment is the same on both sides, so what hides one side is filled in from the other's outline.
     outline = cv2.morphologyEx((known | known[:, ::-1]).view(np.uint8), cv2.MORPH_CLOSE, _disc(0.04 * unit))
-    alpha = cv2.GaussianBlur(binary_fill_holes(outline).astype(np.float32), (0, 0), 0.015 * unit)
+    alpha = cv2.GaussianBlur(binary_fill_holes(largest_pieces(outline.view(bool))).astype(np.float32), (0, 0), 0.015 * unit)
     alpha = (6 * alpha - 2.5).clip(0, 1)
     (left, top), (right, bottom) = (mask_bounds(alpha > 0) + 0.05 * unit * np.array([[-1], [1]])).clip(0).astype(int)
     flat, known, alpha = (layer[top:bottom, left:right] for layer in (flat, known, alpha))
