@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-from wildvidfit.analysis.garment.edges import largest_pieces, refine, without_fringe
+from wildvidfit.analysis.garment.edges import largest_pieces, refine, with_prints, without_fringe
 from wildvidfit.analysis.garment.landmarks import landmarks_of, peaks
 from wildvidfit.analysis.garment.sighting import CLOTH, Sighting
 from wildvidfit.analysis.garment.types import Category, Garment, Kind
@@ -63,6 +63,7 @@ def _alpha(picture: Picture, sighting: Sighting, subject: list[Region]) -> Float
     if picture.alpha is not None and _is_cut_out(picture.alpha) and not sighting.is_worn:
         return picture.alpha * cv2.dilate(largest_pieces(picture.alpha > 0.5).astype(np.uint8), np.ones((5, 5)))
     mask = refine(_flattened(picture), sighting.odds(subject, picture.image.shape))
+    mask = mask if sighting.is_worn else with_prints(mask)
     # The edge pixel holds some backdrop, so the soft edge leans inwards.
     alpha = (cv2.GaussianBlur(mask.astype(np.float32), None, 0.8) * 1.6 - 0.55).clip(0, 1)
     return alpha if picture.alpha is None else np.minimum(alpha, picture.alpha)

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 from scipy.spatial import KDTree
 
 from wildvidfit.arrays import Floats, Mask, Pixels
@@ -40,7 +41,7 @@ def refine(image: Pixels, odds: Floats) -> Mask:
     """
     size, mask = max(odds.shape), largest_pieces(odds > 0)
     colours = cv2.cvtColor(cv2.GaussianBlur(image.astype(np.float32) / 255, None, 0.6), cv2.COLOR_RGB2Lab)
-    places = np.dstack([colours * np.float32([2.5, 2, 2]), *np.indices(odds.shape, np.float32) * 30 / size])
+    places = np.dstack([colours * np.array([2.5, 2, 2], np.float32), *np.indices(odds.shape, np.float32) * 30 / size])
     for _ in range(2):  # the second round's samples are cleaner
         depth = _depth(mask) / (BAND * size)
         cloth = (depth > 0.6) & (depth < 4) & (odds > SURE / 2)
@@ -58,6 +59,14 @@ def refine(image: Pixels, odds: Floats) -> Mask:
 def _without_pinholes(mask: Mask) -> Mask:
     _, holes, stats, _ = cv2.connectedComponentsWithStats((~mask).astype(np.uint8), connectivity=4)
     return mask | (stats[:, cv2.CC_STAT_AREA] < 0.001 * mask.sum())[holes]
+
+
+def with_prints(mask: Mask) -> Mask:
+    """The mask without holes deep inside it. Those are prints; a gap by a sleeve or between legs nears the edge."""
+    whole = binary_fill_holes(mask)
+    _, holes = cv2.connectedComponents((whole & ~mask).astype(np.uint8))
+    shallow = cv2.distanceTransform(whole.astype(np.uint8), cv2.DIST_L2, 3) < 0.11 * np.sqrt(whole.sum())
+    return mask | (whole & ~np.isin(holes, holes[shallow]))
 
 
 def without_fringe(image: Pixels, alpha: Floats) -> Pixels:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 from torch import Tensor
 
 from wildvidfit.analysis.garment.types import Category, Kind
@@ -27,7 +28,8 @@ class Sighting:
 
     @property
     def is_worn(self) -> bool:
-        return self._area(Region.PERSON) > WORN * self._area(*CLOTH)
+        cloth = binary_fill_holes(self.regions[CLOTH].sum(0) > 0.5)  # a face within it is a print
+        return bool(((self.regions[Region.PERSON] > 0.5) & ~cloth).sum() > WORN * cloth.sum())
 
     @property
     def is_mostly_skin(self) -> bool:

@@ -84,7 +84,8 @@ def outlines(images: Sequence[Pixels], features: torch.Tensor) -> list[Mask | No
             share = cv2.resize(mask.astype(np.float32), shares.shape[:0:-1], interpolation=cv2.INTER_AREA)
             shares[index] = torch.from_numpy(share)
             teachers.append(index)
-    shares = probe(features, shares, torch.tensor(teachers))
+    if teachers:
+        shares = probe(features, shares, torch.tensor(teachers))
     return [outline(image, rough, 0.88) for image, rough in zip(images, shares.numpy(), strict=True)]
 
 

@@ -41,6 +41,7 @@ class Mixture:
         self._street = _found(folder, "street/train/*.jpg")
         self._poses = dict(np.load(_found(folder, "street/pose.npz")[0]))
         self._rooms = _found(folder, "poses/backgrounds/*.jpg")
+        self.files = [*self._flat, *self._street, *self._rooms]
 
     @cached_property
     def _photos(self) -> list[Example]:
@@ -51,6 +52,8 @@ class Mixture:
         for path, image, mask in zip(self._flat, images, masks, strict=True):
             if mask is not None:
                 cut[path.parent.name].append((image, mask))
+        if not any(cut.values()):
+            raise WildVidFitError(f"No garment could be outlined in the photos of {self._flat[0].parents[1]}.")
         return [photo for name in FOLDERS for photo in with_landmarks(name, cut[name], self._patterns)]
 
     @cached_property

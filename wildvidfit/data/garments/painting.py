@@ -23,7 +23,7 @@ def swatch(image: Pixels, mask: Mask) -> Pixels:
 
 def tiled(swatches: Sequence[Pixels], random: np.random.Generator) -> Floats:
     """One of the swatches, mirrored over the canvas."""
-    tile = swatches[random.integers(len(swatches))]
+    tile = swatches[int(random.integers(len(swatches)))]
     zoom = random.uniform(0.7, max(1.2, 200 / len(tile)))
     matrix = np.column_stack([np.eye(2) * zoom, (CANVAS - zoom * len(tile)) / 2 + random.normal(0, 15, 2)])
     return cv2.warpAffine(tile, matrix, (CANVAS, CANVAS), borderMode=cv2.BORDER_REFLECT).astype(np.float32)
@@ -76,7 +76,7 @@ def _fabric(colour: Floats, swatches: Sequence[Pixels], random: np.random.Genera
         if weave == "stripes":
             wave = np.sin(np.indices((CANVAS, CANVAS))[int(random.random() < 0.3)] / np.exp(random.uniform(0, 3.5)))
         else:
-            wave = noise(random, *[random.integers(12, 60)] * 2)
+            wave = noise(random, *[int(random.integers(12, 60))] * 2)
         share = (3 * (wave - random.uniform(0, 0.7))).clip(0, random.uniform(0.5, 1)).astype(np.float32)
         fabric = over(fabric, plain(any_colour(random)), share)
     return fabric
@@ -93,7 +93,7 @@ def _with_print(fabric: Floats, pictures: Sequence[Pixels], random: np.random.Ge
             word = "".join(random.choice(list(ascii_uppercase), 5))
             cv2.putText(printed, word, (x, y + row * side // 3), cv2.FONT_HERSHEY_DUPLEX, side / 90, ink, 2)
     elif choice < 0.8:
-        printed[y : y + side, x : x + side] = cv2.resize(pictures[random.integers(len(pictures))], (side, side))
+        printed[y : y + side, x : x + side] = cv2.resize(pictures[int(random.integers(len(pictures)))], (side, side))
     else:
         blocks = np.pad(random.integers(2, size=[random.integers(1, 7)] * 2), 1)
         inks = np.array([any_colour(random), any_colour(random)]).clip(0, 255)
@@ -130,7 +130,7 @@ def paint(
         shaded = light * (1 - 0.6 * relief * soft)
         light = shaded + cover * (1 - 0.4 * relief * (1 - soft) - shaded)
         image, alpha = over(image, cloths[piece], cover), np.maximum(alpha, cover)
-    creases = abs(noise(random, random.integers(3, 8), random.integers(8, 26))) - 0.7
+    creases = abs(noise(random, int(random.integers(3, 8)), int(random.integers(8, 26)))) - 0.7
     light *= 1 + relief * (0.11 * creases * noise(random, 6, 6) + 0.05 * noise(random, 5, 7))
     sheen = (light - 1) * random.uniform(0, 50)  # so that black cloth shows its folds too
     return image * light[..., None] + sheen[..., None], alpha

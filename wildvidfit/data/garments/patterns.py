@@ -49,8 +49,8 @@ def curve(start: ArrayLike, end: ArrayLike, pull: ArrayLike | None = None) -> Fl
     """A quadratic Bezier curve; a straight line without `pull`."""
     t = np.linspace(0, 1, 10)[:, None]
     if pull is None:
-        return (1 - t) * start + t * end
-    return (1 - t) ** 2 * start + 2 * t * (1 - t) * pull + t**2 * end
+        return (1 - t) * np.asarray(start) + t * np.asarray(end)
+    return (1 - t) * curve(start, pull) + t * curve(pull, end)
 
 
 def _heading(degrees: float) -> Floats:

@@ -40,7 +40,7 @@ def _hanger(points: Floats, lower: bool, random: np.random.Generator) -> Floats:
     ends = points[Landmark.WAIST if lower else Landmark.SHOULDER]
     if not np.isfinite(ends).all():
         return np.zeros((CANVAS, CANVAS), np.float32)
-    width = random.integers(1, 7)
+    width = int(random.integers(1, 7))
     if lower:
         bar = ends + np.array([[-1], [1]]) * (random.uniform(-8, 10), 0) - (0, random.uniform(2, 9))
         clips = [curve(end - (0, 4), end + np.array([0, 12])) for end in curve(*bar)[[1, 8]]]
@@ -50,7 +50,7 @@ def _hanger(points: Floats, lower: bool, random: np.random.Generator) -> Floats:
         low = ends + np.array([0, width])
         strokes = [(np.array([low[0], top, low[1]]), width)]
     hook = top + random.uniform(0.7, 1.4) * np.array([[0, 0], [0, -11], [6, -16], [5, -23], [-2, -25], [-7, -19]])
-    return np.max([coverage(path, line) for path, line in [*strokes, (hook, random.integers(1, 4))]], 0)
+    return np.max([coverage(path, line) for path, line in [*strokes, (hook, int(random.integers(1, 4)))]], 0)
 
 
 class Studio:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import default_collate
@@ -14,13 +13,12 @@ from torch.utils.data import default_collate
 from wildvidfit.arrays import Pixels
 from wildvidfit.data.garments.example import Example, region_of
 from wildvidfit.data.garments.mixture import Mixture, Source
-from wildvidfit.files import written_whole
 from wildvidfit.models.backbone import PATCH, shared_backbone
 from wildvidfit.models.garment_head import COMPONENTS, HEAT_STRIDE, KINDS, VIEW, GarmentHead, Region, heat_cells
 from wildvidfit.models.heads import save_head
-from wildvidfit.training.task import Batch, Task, TrainSettings
+from wildvidfit.training.cache import TensorCache, file_marks
+from wildvidfit.training.task import Batch, Task, TrainSettings, require
 
-SHARD = 50
 UNKNOWN = -100  # what cross-entropy ignores
 
 
@@ -64,9 +62,13 @@ class GarmentTask(Task):
 
     def __init__(self, settings: GarmentSettings, data: Sequence[Path], work: Path) -> None:
         super().__init__(settings, data, work)
+        for key in (*Source, "patterns"):
+            require(key, getattr(settings, key) >= 1, "1 or more")
         self.mixture = Mixture(data[0], self._features, settings.patterns)
         self.places = [(source, index) for source in Source for index in range(getattr(settings, source))]
-        self.samples: list[Batch] = []
+        marks = [settings.seed, settings.patterns, self.places, file_marks(*self.mixture.files)]
+        self.components = TensorCache(work, "garment-components", marks, 1)
+        self.cache = TensorCache(work, "garment", marks, len(self))
 
     def _features(self, image: Pixels) -> Tensor:
         return shared_backbone(self.device)(torch.from_numpy(image)[None])[0].cpu()
@@ -75,20 +77,22 @@ class GarmentTask(Task):
         random = np.random.default_rng([self.settings.seed, list(Source).index(source), index])
         return self.mixture.example(source, index, random)
 
+    @torch.autocast("cpu", enabled=False)
     def _components(self) -> Batch:
         """The features' mean and main directions, scaled halfway to white so that faint ones still count."""
         images = (self._example(*place).image for place in self.places[:: len(self) // 200 + 1])
         patches = torch.cat([self._features(image).flatten(1).T for image in images]).float()
         variances, directions = torch.linalg.eigh(patches.T.cov())
         basis = directions[:, -COMPONENTS:] / (variances[-COMPONENTS:] * variances[-COMPONENTS:].mean()) ** 0.25
-        return {"mean": patches.mean(0).half(), "basis": basis.half().contiguous()}
+        return {"mean": patches.mean(0), "basis": basis}
 
+    @torch.autocast("cpu", enabled=False)
     def _labelled(self, head: GarmentHead, source: Source, index: int) -> Batch:
         example, kinds = self._example(source, index), torch.full([len(Region)], UNKNOWN)
         for kind in example.kinds:
             kinds[region_of(kind)] = KINDS.index(kind)
         return {
-            "components": head.compress(self._features(example.image)[None])[0].permute(1, 2, 0).half(),
+            "components": head.compress(self._features(example.image)[None])[0].permute(1, 2, 0),
             "image": torch.from_numpy(example.image),
             "regions": torch.from_numpy(example.regions),
             "kinds": kinds,
@@ -97,25 +101,17 @@ class GarmentTask(Task):
         }
 
     def build(self) -> nn.Module:
-        head, seed = GarmentHead(), self.settings.seed
-        if not (file := self.work / f"garment-{seed}-components.safetensors").exists():
-            with written_whole(file) as draft:
-                save_file(self._components(), draft)
-        head.load_state_dict(load_file(file), strict=False)
-        for source, start in self.track([place for place in self.places if place[1] % SHARD == 0], "Making examples"):
-            indices = range(start, min(start + SHARD, getattr(self.settings, source)))
-            if not (file := self.work / f"garment-{seed}-{source}-{start}-{indices.stop}.safetensors").exists():
-                with written_whole(file) as draft:
-                    save_file(default_collate([self._labelled(head, source, index) for index in indices]), draft)
-            shard = load_file(file)
-            self.samples += [{name: values[row] for name, values in shard.items()} for row in range(len(indices))]
-        return head.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        head = GarmentHead()
+        self.components.fill(self, lambda _: default_collate([self._components()]))
+        head.load_state_dict(self.components[0], strict=False)
+        self.cache.fill(self, lambda rows: default_collate([self._labelled(head, *self.places[row]) for row in rows]))
+        return head.to(memory_format=torch.channels_last)
 
     def __len__(self) -> int:
         return len(self.places)
 
     def sample(self, index: int, random: np.random.Generator) -> Batch:
-        sample = self.samples[index]
+        sample = self.cache[index]
         if random.random() < 0.5:
             return sample
         # Mirrored features are not quite a mirrored photo's, but are near enough to double the data.
@@ -123,7 +119,7 @@ class GarmentTask(Task):
         return sample | {name: sample[name].flip(1) for name in ("components", "image", "regions")} | {"points": points}
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        logits = model(batch["components"].float().permute(0, 3, 1, 2), batch["image"])
+        logits = model(batch["components"].permute(0, 3, 1, 2), batch["image"])
         return (
             5 * _regions_loss(logits.regions, batch["regions"])
             + 0.4 * _kinds_loss(logits.kinds, batch["regions"], batch["kinds"])
