@@ -74,7 +74,7 @@ class Checkpoint:
     @classmethod
     def open(cls, model: str | Path) -> "Checkpoint":
         """Read the manifest of "catvton", a shipped checkpoint, a folder or a hub id. No weights are loaded."""
-        if model == CATVTON:
+        if model == CATVTON or (str(model).lower() == CATVTON and not Path(model).exists()):
             return cls(PUBLISHED_CATVTON, None)
         if not Path(model).exists() and (shipped(str(model)) / MANIFEST).is_file():
             model = shipped(str(model))

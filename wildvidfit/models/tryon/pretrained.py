@@ -1,11 +1,15 @@
 """Loading the parts of a try-on model from a folder or the hub: safetensors only, and every weight present."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from diffusers import AutoencoderKL, AutoencoderTiny, UNet2DConditionModel
+from diffusers.utils import logging as diffusers_log
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
+from transformers.utils import logging as transformers_log
 
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.hub import fetch
@@ -39,13 +43,27 @@ def no_such_folder(name: str | Path) -> WildVidFitError:
     return WildVidFitError(f"There is no model folder '{name}'. Give a folder that exists, or a hub id (owner/name).")
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without the libraries' bars and notes while they read a file: what matters of those becomes an error here."""
+    with ExitStack() as restore:
+        for log in (diffusers_log, transformers_log):
+            restore.callback(log.set_verbosity, log.get_verbosity())
+            log.set_verbosity(log.CRITICAL)
+            if log.is_progress_bar_enabled():
+                restore.callback(log.enable_progress_bar)
+                log.disable_progress_bar()
+        yield
+
+
 def load_weights(network: Any, name: str | Path, **options: Any) -> Any:
     """A frozen network of a diffusers or transformers class. Both would fill a missing weight at random."""
     folder = local_folder(name, "config.json", "*model.safetensors")
     try:
-        model, report = network.from_pretrained(
-            str(folder), use_safetensors=True, output_loading_info=True, local_files_only=True, **options
-        )
+        with _quietly():
+            model, report = network.from_pretrained(
+                str(folder), use_safetensors=True, output_loading_info=True, local_files_only=True, **options
+            )
     except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
         raise WildVidFitError(f"Cannot load {name} as {network.__name__}: {str(error).splitlines()[0]}") from error
     if missing := sorted(report["missing_keys"]):
