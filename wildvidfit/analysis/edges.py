@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import CLOTHES, Part
-from wildvidfit.analysis.geometry import transformed, warped
+from wildvidfit.analysis.geometry import chained, transformed
 from wildvidfit.arrays import Floats, Labels, Pixels
 
 COLOUR_SAY = 2.5  # the most that colour can shift the log odds
@@ -20,30 +20,52 @@ def _pooled(chances: Floats) -> Floats:
     return pooled
 
 
+def _local_colours(chances: Floats, colours: Floats) -> Floats:
+    """For each cell and part: the mean colour of that part close by, and its variance."""
+    terms = cv2.merge(
+        [*cv2.split(colours), cv2.transform(np.square(colours), np.ones((1, 3))), np.ones_like(colours[..., 0])]
+    )
+    sums = np.stack([cv2.blur(terms * chance[..., None] ** 3, REACH) for chance in cv2.split(chances)], 2)
+    return sums.reshape(-1, 5)
+
+
 def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixels) -> Labels:
-    """A doubtful pixel goes to the part whose colour, close by, is like its own."""
+    """A doubtful pixel goes to whichever of its cell's two likeliest parts has, close by, a colour like its own."""
     size, chances = (image.shape[1], image.shape[0]), _pooled(chances)
-    present = np.union1d([Part.BACKGROUND], np.flatnonzero(chances.reshape(-1, len(Part)).max(0) > 0.25))
+    present = np.union1d([Part.BACKGROUND, Part.TOP], np.unique(chances.argmax(-1))).astype(np.uint8)
     chances = np.ascontiguousarray(chances[..., present])
-    labels = cv2.warpAffine(present[chances.argmax(-1)].astype(np.uint8), to_image, size, flags=cv2.INTER_NEAREST)
-    doubt = cv2.dilate((chances.max(-1) < 0.96).astype(np.uint8), np.ones((2, 2))) * np.uint8(255)
-    rows, columns = np.nonzero(warped(doubt, to_image, size, fill=0) > 0)
-    if not len(rows) or len(present) == 1:
-        return labels
-    places = transformed(np.c_[columns, rows], cv2.invertAffineTransform(to_image))
-    prior = _sampled(chances, places)
-    pair = np.argpartition(prior, -2, axis=1)[:, -2:]
-    terms = np.dstack([colours, np.square(colours).sum(-1), np.ones_like(colours[..., 0])])
-    sums = np.stack([cv2.blur(terms * chance[..., None] ** 3, REACH) for chance in np.moveaxis(chances, -1, 0)], 2)
-    x, y = np.clip(places.round(), 0, np.subtract(chances.shape[1::-1], 1)).astype(int).T
-    local = sums[y[:, None], x[:, None], pair]
-    local = local[..., :4] / (local[..., 4:] + 1e-9)
-    variance = np.maximum(local[..., 3] - np.square(local[..., :3]).sum(-1), 0) / 3 + 60
-    distance = np.square(image[rows, columns][:, None] - local[..., :3]).sum(-1)
-    fit = -2.5 * np.log1p(distance / (4 * variance)) - 0.75 * np.log(variance)
-    odds = np.diff(np.log(np.take_along_axis(prior, pair, 1) + 1e-4))[:, 0]
-    second = odds + np.clip(np.diff(fit)[:, 0], -COLOUR_SAY, COLOUR_SAY) > 0
-    labels[rows, columns] = present[np.where(second, pair[:, 1], pair[:, 0])]
+    likeliest = cv2.blur(chances, (2, 2), anchor=(0, 0)).reshape(-1, len(present))
+    cells = np.arange(len(likeliest))
+    first = likeliest.argmax(1)
+    doubtful, likeliest[cells, first] = likeliest[cells, first] < 0.95, -1
+    second = likeliest.argmax(1)
+    # Here a cell is the square between four of the analyser's, so that it holds all that a pixel is interpolated from.
+    to_corners = chained(np.c_[np.eye(2), [0.5, 0.5]], to_image)
+    numbers = cells.reshape(chances.shape[:2]).astype(np.float32)
+    cell_of = cv2.warpAffine(
+        numbers, to_corners, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+    ).astype(np.int32)
+    labels = present[first].take(cell_of)
+    pixels = np.flatnonzero(doubtful.take(cell_of))
+    cell = cell_of.take(pixels)
+    places = transformed(np.c_[pixels % size[0], pixels // size[0]], cv2.invertAffineTransform(to_image))
+    priors, seen, sums = (
+        _sampled(chances, places),
+        image.reshape(-1, 3).take(pixels, 0),
+        _local_colours(chances, colours),
+    )
+
+    def evidence(choice: np.ndarray) -> tuple[Floats, Floats]:
+        local = sums.take(cells * len(present) + choice, 0)
+        local = local[:, :4] / (local[:, 4:] + 1e-9)
+        variance = (np.maximum(local[:, 3] - np.einsum("ij,ij->i", local[:, :3], local[:, :3]), 0) / 3 + 60).take(cell)
+        off = seen - local.take(cell, 0)[:, :3]
+        fit = -2.5 * np.log1p(np.einsum("ij,ij->i", off, off) / (4 * variance)) - 0.75 * np.log(variance)
+        return np.log(priors.take(np.arange(len(cell)) * len(present) + choice.take(cell)) + 1e-4), fit
+
+    prior, fit = np.subtract(evidence(second), evidence(first))
+    changed = prior + np.clip(fit, -COLOUR_SAY, COLOUR_SAY) > 0
+    labels.put(pixels[changed], present[second[cell[changed]]])
     return cv2.medianBlur(labels, 3)
 
 

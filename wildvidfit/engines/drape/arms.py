@@ -49,7 +49,7 @@ class Arm:
         # Cloth stands off the skin, less so at the wrist.
         loose = np.where(self._limb.along < 1.7, grown(self.bare, 0.022 * canvas.unit), grown(self.bare, canvas.rim))
         rim = grown(self.old_sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS)
-        return (self.old_sleeve | rim | loose) & self._within(pattern.sleeve_length)
+        return (self.old_sleeve | rim | (loose & (self._limb.along < 1.97))) & self._within(pattern.sleeve_length)
 
     def uncovered(self, pattern: Pattern) -> Mask:
         """Where the old sleeve was and the new one is not."""
@@ -60,8 +60,9 @@ class Arm:
         if length < canvas.wearer.sleeve + 0.3 and length < 2:
             flesh = (limb.gap < 0) & self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0)
             flesh &= grown(self.uncovered(pattern), 0.05 * canvas.unit) & (
-                ~canvas.has(Part.ARMS) | grown(self.old_sleeve, 2 * canvas.rim)
+                (canvas.crop.parts != Part.ARMS) | grown(self.old_sleeve, 2 * canvas.rim)
             )
+            flesh &= ~canvas.has(Part.ARMS) | (limb.along > 0.25)  # a bare shoulder is drawn with the bodice
             canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS), 0.25)
             canvas.lay_skin(flesh, limb.distance / limb.radius, Part.ARMS)
         if not (region := self.sleeve(pattern)).any():
@@ -74,5 +75,5 @@ class Arm:
         size = (0.26 * canvas.unit, (0.55 * length + 0.1) * canvas.unit)
         colours = pattern.sleeves[1 - self._index].at(0.85 * across, along, size)
         folds = creases(4, 17).at(across, limb.along / 2 + 0.05 * across, (64, 192))
-        canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND))
+        canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND), 0.4)
         canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1), folds, Part.TOP)

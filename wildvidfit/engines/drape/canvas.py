@@ -9,13 +9,20 @@ from wildvidfit.analysis.body import Part, where
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
-from wildvidfit.engines.drape.fields import blurred, depth, grown, ramp
+from wildvidfit.engines.drape.fields import blurred, depth, grown, ramp, spread
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SURFACES = [(Part.TROUSERS, Part.SKIRT), (Part.TOP, Part.DRESS)]
+JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
+UNLIKE = {
+    Part.TOP: (Part.TROUSERS, Part.SKIRT),
+    Part.DRESS: (Part.TROUSERS,),
+    Part.SKIRT: (Part.TROUSERS,),
+    Part.TROUSERS: (Part.SKIRT, Part.DRESS),
+}
 
 
 class Canvas:
@@ -35,13 +42,27 @@ class Canvas:
     def shading(self) -> Shading:
         return shading(self.crop.image, self.crop.parts, SURFACES, self.unit)
 
+    @cached_property
+    def _grain(self) -> Floats:
+        """New in each frame that differs, and the same on every run."""
+        random = np.random.default_rng(int(self.crop.image[::16, ::16].sum()))
+        tile = blurred(random.standard_normal((128, 128), np.float32), 0.6) * min(1.4 * self.wearer.grain, 5)
+        height, width = self.parts.shape
+        return cv2.merge([np.tile(tile, (height // 128 + 1, width // 128 + 1))[:height, :width]] * 3)
+
     def has(self, *parts: Part) -> Mask:
         return where(self.parts, *parts)
 
     def lay(self, region: Mask, colours: Floats, part: Part) -> None:
         """Soft at its edge, and under whatever is in front."""
         region = region & ~self.in_front
-        alpha = blurred(region, 0.55 + 0.001 * self.unit)
+        if not region.any():
+            return
+        softness = min(self.wearer.softness, 0.008 * self.unit)
+        if softness > 0.75:
+            colours = blurred(colours, np.sqrt(softness**2 - 0.45))
+        colours = cv2.add(colours, self._grain)
+        alpha = blurred(region, max(0.6, 0.85 * softness))
         self.image = cv2.blendLinear(colours, self.image, alpha, 1 - alpha)
         self.parts[region] = part
         self._touched |= alpha > 0.02
@@ -62,30 +83,46 @@ class Canvas:
     def lit(self, colours: Floats, light: Floats) -> Floats:
         """Cloth of the photo's colours in this scene. `light` is the log of its shading."""
         white, black = self.wearer.white, max(self.wearer.black - 15, 0) * 0.85
-        exposure = np.clip(0.3 + 0.7 * white.max() / 250, 0.45, 1) * (white / (white.max() + 1e-3) + 1e-3) ** 0.25
+        exposure = np.clip(0.3 + 0.7 * white.max() / 250, 0.45, 1) * (white / (white.max() + 1e-3) + 1e-3) ** 0.35
         gain = np.maximum(exposure - black / 255, 0.02)
-        # Dark cloth shows its folds by sheen, which its dye does not absorb.
+        # Light cloth fills its own shadows; dark cloth shows its folds by sheen, which its dye does not absorb.
+        light = light * (1.15 - 0.0019 * cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY))
         shaded = cv2.multiply(colours + 14, cv2.merge([cv2.exp(light)] * 3))
         return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
 
     def lay_cloth(self, region: Mask, colours: Floats, roundness: Floats, creases: Floats, part: Part) -> None:
         """`roundness` is 0 where the cloth faces the camera and 1 where it turns away; `creases` is from `shading`."""
         old = self.shading
+        # Labels are ragged where cloth is not. What is in front counts as cloth, which runs on behind it.
+        behind = self.in_front & grown(region, 0.015 * self.unit)
+        region = (blurred(region | behind, 0.014 * self.unit) > 0.42) & (region | ~self.has(Part.SHOES))
         nestled = 1 - ramp(depth(region & ~self.in_front), 0, 0.05 * self.unit)
-        made_up = (creases - 128) * (0.0011 * (1 - old.plainness))
-        light = old.light + made_up - roundness * (0.24 - 0.12 * old.plainness) - 0.13 * np.square(nestled) + 0.02
+        # A skirt does not crease as the trousers under it did.
+        borrowed = 1 - 0.75 * blurred(where(self.crop.parts, *UNLIKE[part]), 0.05 * self.unit)
+        own = 1 - old.plainness * borrowed
+        light = (
+            old.light * borrowed
+            + (creases - 128) * (0.0012 * own)
+            - roundness * (0.12 + 0.12 * own)
+            - 0.13 * np.square(nestled)
+            + 0.02
+        )
         self.lay(region, self.lit(colours, light), part)
 
     def lay_skin(self, region: Mask, across: Floats, part: Part) -> None:
-        """`across` runs from -1 to 1 over the limb."""
-        if region.any():
-            edge = np.square(np.clip(across, -1, 1))
-            shade = 1.07 - 0.2 * edge - 0.16 * np.square(edge) + 0.5 * blurred(self.shading.light, 0.05 * self.unit)
-            # Skin reddens as it darkens.
-            tones = [
-                float(tone) * shade**power for tone, power in zip(self.wearer.skin, (0.9, 1.05, 1.12), strict=True)
-            ]
-            self.lay(region, cv2.merge(tones), part)
+        """In the person's tone, which runs into the real skin that it meets. `across` is -1 to 1 over the limb."""
+        if not region.any():
+            return
+        edge = np.square(np.clip(across, -1, 1))
+        shade = 1.08 - 0.18 * edge - 0.18 * np.square(edge) + 0.6 * blurred(self.shading.light, 0.04 * self.unit)
+        # Skin reddens as it darkens.
+        tones = [float(tone) * shade**power for tone, power in zip(self.wearer.skin, (0.9, 1.05, 1.12), strict=True)]
+        colours = cv2.merge(tones)
+        real = ~grown(~where(self.crop.parts, *JOINS[part]), 2 * self.rim) & grown(region, 0.06 * self.unit)
+        if real.any():
+            nearness = 0.9 * np.square(1 - ramp(depth(~real), 0, 0.25 * self.unit))
+            colours = cv2.blendLinear(spread(self.crop.image, real), colours, nearness, 1 - nearness)
+        self.lay(region, colours, part)
 
     def patch(self) -> Patch:
         return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), self._touched.astype(np.float32))

@@ -32,7 +32,7 @@ def skirt_outline(canvas: Canvas, pattern: Pattern, top: float, hem: float, scal
     form, wearer = canvas.form, canvas.wearer
     seat, heights = wearer.seat * apparent_width(form.pose.facing), np.linspace(0.95, hem, 5)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
-    flare = np.clip(0.3 * (widths - widths[0]) * scale, 0, 0.3 * (heights - heights[0]))
+    flare = np.clip(0.38 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
     lefts, rights = wearer.centre - seat - flare, wearer.centre + seat + flare
     for leg in zip(HIPS, KNEES, ANKLES, strict=True):
         aside, down = form.place(list(leg))
@@ -80,7 +80,7 @@ def _put_on_trousers(canvas: Canvas, pattern: Pattern, hem: float, scale: float)
         nearest = leg.gap <= form.legs[1 - index].gap
         own = ((leg.distance < radius) & (leg.along > 0.15)) | (nearest & (seat | (hugged & (leg.gap < 0.1 * unit))))
         # Long trousers end on the shoes, wherever the ankle was guessed to be.
-        ends = (along < 1) | (hugged & canvas.has(Part.TROUSERS) & (pattern.kind is Kind.TROUSERS))
+        ends = (along < 1) | (old & (pattern.kind is Kind.TROUSERS))
         region = own & ends & ~over & (nearest | (leg.along > 0.3)) & ~canvas.has(Part.SHOES)
         legs.append((region, np.clip(leg.aside / (radius + 0.03 * unit), -1.3, 1.3), along))
     bare_legs(canvas, old & ~legs[0][0] & ~legs[1][0])

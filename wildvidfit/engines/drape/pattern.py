@@ -13,6 +13,7 @@ from wildvidfit.engines.drape.fabric import Piece
 from wildvidfit.engines.drape.fields import depth
 
 ROWS = 12  # at which a piece's width is kept
+INSIDE_COLLAR = 0.85  # the share of the width between the neck landmarks that is open
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,17 @@ def _sleeve(flat: _Upright, side: int) -> Piece:
     )
 
 
-def _sleeve_length(flat: _Upright, chest: float) -> float:
+def _sleeve_length(flat: _Upright, chest: float, length: float) -> float:
     lengths = np.linalg.norm(flat.marks[Landmark.CUFF_OUTER] - flat.marks[Landmark.SHOULDER], axis=1)
     if lengths.max() < 0.12 * chest:
         return 0
-    # From the centre line, so that a dropped shoulder counts; the longer sleeve, as the other may be folded.
-    reach = (flat.span(Landmark.SHOULDER) / 2 + lengths.max()) / chest
-    return float(np.interp(reach, [0.5, 0.9, 1.15, 1.4, 1.55], [0.2, 0.58, 0.8, 1.55, 2]))
+    side = lengths.argmax()  # the other may be folded
+    # A chest looks narrower on a dummy than laid flat, so the garment's length has a say in its size.
+    size = np.sqrt(chest * min(length, 2.1 * chest) / 1.6)
+    reach = (flat.span(Landmark.SHOULDER) / 2 + lengths[side]) / size  # from the centre line: shoulders may drop
+    cuff = np.linalg.norm(flat.marks[Landmark.CUFF_OUTER, side] - flat.marks[Landmark.CUFF_INNER, side])
+    longest = np.interp(lengths[side] / (cuff + 1), [2, 3.8], [0.85, 2])  # a stubby sleeve is a short one
+    return float(min(np.interp(reach, [0.55, 0.95, 1.25, 1.45, 1.62], [0.2, 0.52, 0.7, 1.5, 2]), longest))
 
 
 def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
@@ -119,16 +124,16 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     edges = marks[Landmark.ARMPIT, :, 0] + shares * (marks[Landmark.HEM, :, 0] - marks[Landmark.ARMPIT, :, 0])
     neck_depth = max(marks[Landmark.NECKLINE, 0, 1] - neck[1], 0.04 * chest)
     x, y = np.moveaxis(pixel_grid(flat.cloth.shape[::-1]) - neck, -1, 0)
-    cloth = flat.cloth & ~neck_opening(x / (flat.span(Landmark.NECK) * 0.5), y / (neck_depth * 1.03))
+    cloth = flat.cloth & ~neck_opening(x / (flat.span(Landmark.NECK) * 0.5 * INSIDE_COLLAR), y / (neck_depth * 1.03))
     front = flat.strip(rows, edges, cloth if cloth.any() else flat.cloth)
-    sleeve_length = _sleeve_length(flat, chest)
+    sleeve_length = _sleeve_length(flat, chest, len(rows))
     return Pattern(
         kind,
         front,
         front.without_print(),
         length=len(rows) / chest,
         widths=_steps(np.diff(edges)[:, 0]) / chest,
-        neck_width=flat.span(Landmark.NECK) / chest,
+        neck_width=INSIDE_COLLAR * flat.span(Landmark.NECK) / chest,
         neck_depth=float(neck_depth / chest),
         shoulder_width=flat.span(Landmark.SHOULDER) / chest,
         sleeve_length=sleeve_length,

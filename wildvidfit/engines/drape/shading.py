@@ -38,6 +38,7 @@ def _of_surface(image: Pixels, surface: np.ndarray, unit: float, fine: float) ->
     plainness = ramp(mean_near(clean, inner.astype(np.float32), 0.07 * unit), 0.45, 0.8) * ramp(
         clean.sum() / inner.sum(), 0.2, 0.45
     )
+    plainness = blurred(plainness, 0.04 * unit)
     broad = mean_near(offs[0], clean, 0.08 * unit)
     detail = blurred((offs[0] - broad) * clean, fine) * plainness
     light = 0.75 * np.clip(broad, -0.45, 0.2) * blurred(plainness, 0.06 * unit) + 0.4 * np.tanh(detail * 3)

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from wildvidfit.analysis.body import CLOTHES, PALMS, SKIN, Part, where
+from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats, Labels
 from wildvidfit.engines.base import Crop
+from wildvidfit.engines.drape.fields import blurred
 from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
@@ -24,9 +26,12 @@ class Wearer:
     span: float  # between the shoulder joints, seen square on
     chest: float  # half widths, seen square on
     seat: float
+    collar: float  # where the shoulders meet the neck
     hem: float  # where the old top ends
     sleeve: float  # how far along the arm the old sleeves reach
     in_dress: bool
+    softness: float  # the clip's blur, in pixels
+    grain: float  # its noise, in levels
     centre: float  # of the trunk's outline, from the spine
     hands_seen: Floats  # 0 to 1: left, right
     skin: Floats
@@ -53,6 +58,15 @@ def _sleeve(form: Form, parts: Labels) -> float:
     return float(np.interp(bare, [0.04, 0.33, 0.75], [2, 1, 0]))
 
 
+def _softness_and_grain(crop: Crop) -> tuple[float, float]:
+    """Blur flattens the steepest edges less if they were soft already; that ratio gives their own blur."""
+    picture = grey(crop.image).astype(np.float32)
+    smooth = blurred(picture, 1.5)
+    steep, flattened = (np.percentile(abs(np.diff(field[::4], axis=1)), 99.5) for field in (picture, smooth))
+    ratio = max(steep / (flattened + 1e-3), 1.1)
+    return 1.5 / np.sqrt(ratio**2 - 1), 1.5 * float(np.median(abs(picture - smooth)[::5, ::5]))
+
+
 def _measure(crop: Crop) -> list[float]:
     step = max(round(crop.pose.torso_length / SURVEY_TORSO), 1)
     parts, image = np.ascontiguousarray(crop.parts[::step, ::step]), crop.image[::step, ::step]
@@ -63,6 +77,7 @@ def _measure(crop: Crop) -> list[float]:
     centre, chest = _extent(form, clothes & ~beside, CHEST)
     middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
     top = form.down[middle & (parts == Part.TOP)]
+    by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
     skin = image[where(parts, *SKIN)]
     black, white = levels(crop.image)
@@ -70,9 +85,11 @@ def _measure(crop: Crop) -> list[float]:
         form.span / abs(np.cos(facing)) if abs(np.cos(facing)) > 0.8 else np.nan,
         chest,
         _extent(form, clothes & ~beside, SEAT)[1],
+        np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
         np.percentile(top, 96) + 0.03 if len(top) > 20 else np.nan,
         _sleeve(form, parts),
         np.mean(parts[middle] == Part.DRESS) if middle.any() else np.nan,
+        *_softness_and_grain(crop),
         centre,
         *(
             min((np.linalg.norm(hands - palm, axis=1) < 0.2 * form.unit).sum() / (0.1 * form.unit) ** 2, 1)
@@ -97,11 +114,15 @@ def _smoothed(series: Floats, sigma: float, default: float = 0) -> Floats:
 
 def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     """Reads the whole shot, then gives the wearer in each of its frames."""
-    span, chest, seat, hem, sleeve, dress, centre, *rest = np.array([np.array(_measure(crop)) for crop in shot]).T
+    span, chest, seat, collar, hem, sleeve, dress, softness, grain, centre, *rest = np.array(
+        [np.array(_measure(crop)) for crop in shot]
+    ).T
     shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
     half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
     half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
-    fixed = shoulders, half_chest, half_seat, _usual(hem, 1), _usual(sleeve, 2), _usual(dress, 0) > 0.5
+    neck = float(np.clip(_usual(collar, -0.19) - 0.02, -0.27, -0.15))
+    old = _usual(hem, 1), _usual(sleeve, 2), _usual(dress, 0) > 0.5
+    fixed = shoulders, half_chest, half_seat, neck, *old, _usual(softness, 0), _usual(grain, 0)
     hands = np.transpose([_smoothed(series, 3) for series in rest[:2]])
     skin = np.transpose([_smoothed(series, 3, usual) for series, usual in zip(rest[2:5], USUAL_SKIN, strict=True)])
     white = np.transpose([_smoothed(series, 5) for series in rest[6:]])

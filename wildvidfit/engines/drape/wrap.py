@@ -13,7 +13,14 @@ MAGNIFIED = 1 / (1 - CURVE + CURVE * 2 / np.pi)  # the middle of the print, agai
 
 
 def lay_round_trunk(
-    canvas: Canvas, pattern: Pattern, region: Mask, across: Floats, along: Floats, size: tuple[float, float], part: Part
+    canvas: Canvas,
+    pattern: Pattern,
+    region: Mask,
+    across: Floats,
+    along: Floats,
+    size: tuple[float, float],
+    part: Part,
+    narrowing: float = 1,
 ) -> None:
     """`across` runs from -1 to 1 over the outline, `along` from the top to the hem. `size` is in torso lengths."""
     angle = canvas.form.round_trunk(across)
@@ -21,8 +28,8 @@ def lay_round_trunk(
     flat = (1 - CURVE) * sine + CURVE * 2 / np.pi * np.arcsin(sine)
     # Folds bend the print a little.
     bend = 0.045 * canvas.shading.relief
-    flat, along = flat + bend / size[0], along - bend / size[1]
-    pixels = (size[0] * canvas.unit * MAGNIFIED, size[1] * canvas.unit)
+    flat, along = narrowing * flat + bend / size[0], along - bend / size[1]
+    pixels = (size[0] * canvas.unit * MAGNIFIED / narrowing, size[1] * canvas.unit)
     colours = pattern.front.at(flat, along, pixels)
     np.copyto(colours, pattern.back.at(-flat, along, pixels), where=on_back[..., None])
     folds = 128 + (creases(14, 4).at(flat, along, pixels) - 128) * np.clip(0.3 + along, 0, 1.3)

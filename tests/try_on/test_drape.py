@@ -1,0 +1,151 @@
+"""Drape on mannequins whose labels are exact."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, crop_of, dress, lower, mannequin, markers, shows, top
+
+from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Part, where
+from wildvidfit.analysis.garment.types import Kind
+from wildvidfit.data.mannequin.posing import random_stance
+from wildvidfit.engines.drape.engine import Drape
+from wildvidfit.engines.drape.fabric import Piece
+
+HAND_ON_CHEST = ((-0.4, 0.45, -0.25), (0.6, 0.1, -0.7))
+
+
+def dressed(crop, *outfit):
+    [patch] = Drape().render([crop], outfit)
+    return np.where(patch.alpha[..., None] > 0, patch.image, crop.image)
+
+
+def midway(crop, field, first, second):
+    x, y = ((crop.pose.joints[first] + crop.pose.joints[second]) / 2).round().astype(int).T
+    return field[y, x]
+
+
+def core(mask):
+    return cv2.erode(mask.astype(np.uint8), np.ones((5, 5))) > 0
+
+
+def is_skin(colours, crop):
+    face = np.median(crop.image[crop.parts == Part.FACE], axis=0)
+    return (abs(colours / colours.sum(-1, keepdims=True) - face / face.sum()) < 0.04).all()
+
+
+def test_the_print_is_sharp_and_not_mirrored():
+    assert markers(dressed(crop_of(mannequin()), top(marker=23))) == [23]
+
+
+def test_the_back_has_no_print_unless_its_own_photo_has():
+    crop = crop_of(mannequin(), facing=np.pi)
+    plain_back = dressed(crop, top(marker=23))
+    assert not markers(plain_back) and midway(crop, shows(plain_back, MAGENTA), SHOULDERS, HIPS).all()
+    assert not (plain_back.min(-1) > 150)[core(crop.parts == Part.TOP) & (plain_back != WALL).any(-1)].sum() > 40
+    assert markers(dressed(crop, replace(top(marker=23), back=top(marker=7)))) == [7]
+
+
+def test_the_print_turns_with_the_chest():
+    def ink(facing):
+        crop = crop_of(mannequin(), facing=facing)
+        columns = np.nonzero((dressed(crop, top(marker=23)).min(-1) > 150) & core(crop.parts == Part.TOP))[1]
+        return columns.mean() - crop.pose.chest[0], columns.std()
+
+    (square_on, full_width), (turned, narrowed) = ink(0), ink(0.9)
+    assert abs(square_on) < 3 and turned > 10 and narrowed < 0.8 * full_width
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_in_any_stance_the_old_top_goes_and_hands_face_and_hair_stay(seed):
+    """Reports 22 and 23."""
+    crop = crop_of(mannequin(1.93), **vars(random_stance(np.random.default_rng(seed))))
+    after = dressed(crop, top(["short", "long"][seed % 2]))
+    assert shows(after, OLD_TOP).sum() < 0.01 * shows(crop.image, OLD_TOP).sum()
+    spared = core(where(crop.parts, Part.HANDS, Part.FACE, Part.HAIR, Part.SHOES))
+    far = cv2.distanceTransform((crop.parts == 0).astype(np.uint8), cv2.DIST_L2, 3) > 14
+    assert np.array_equal(after[spared | far], crop.image[spared | far])
+
+
+def test_long_sleeves_cover_bare_arms():
+    crop = crop_of(mannequin(), reach=HAND_ON_CHEST)
+    assert midway(crop, shows(dressed(crop, top("long")), MAGENTA), ELBOWS, WRISTS).all()
+
+
+def test_short_sleeves_over_long_ones_show_arms():
+    """Report 19."""
+    crop = crop_of(mannequin(1.93), reach=HAND_ON_CHEST)
+    assert is_skin(midway(crop, dressed(crop, top()), ELBOWS, WRISTS), crop)
+
+
+def test_a_dress_replaces_top_and_trousers_and_keeps_its_flare():
+    """Report 20."""
+    crop = crop_of(mannequin())
+    thighs = round(0.4 * crop.pose.joints[HIPS, 1].mean() + 0.6 * crop.pose.joints[KNEES, 1].mean())
+    straight, flared = dressed(crop, dress(hem_width=110)), dressed(crop, dress(hem_width=230))
+    assert (shows(flared, OLD_TOP) | shows(flared, OLD_LOWER)).sum() < 60
+    assert shows(flared, MAGENTA)[thighs].sum() > 1.15 * shows(straight, MAGENTA)[thighs].sum() > 0
+
+
+@pytest.mark.parametrize("kind", [Kind.SHORTS, Kind.SKIRT])
+def test_legs_show_below_shorts_and_a_skirt_is_unbroken(kind):
+    """Report 21."""
+    crop = crop_of(mannequin(), legs=((0, 0.15, 0), (0, 0.15, 0)))
+    after = dressed(crop, lower(kind))
+    assert is_skin(midway(crop, after, KNEES, ANKLES), crop)
+    x, y = (0.55 * crop.pose.joints[HIPS].mean(0) + 0.45 * crop.pose.joints[KNEES].mean(0)).astype(int)
+    assert shows(after, MAGENTA)[y, x] == (kind is Kind.SKIRT)
+    assert shows(after, OLD_TOP)[core(crop.parts == Part.TOP)].mean() > 0.99
+
+
+def test_trousers_for_a_skirt_bring_the_background_back():
+    crop = crop_of(mannequin(below="skirt"), legs=((0, 0.1, 0), (0, 0.1, 0)))
+    after = dressed(crop, lower(Kind.TROUSERS))
+    freed = core((crop.parts == Part.SKIRT) & ~shows(after, MAGENTA))
+    assert freed.sum() > 300 and abs(after[freed] - np.array(WALL)).mean() < 4
+
+
+@pytest.mark.parametrize("facing", [0, 1.2, np.pi])
+def test_however_little_the_garment_covers_the_bust_and_hips_are_not_bared(facing):
+    crop, skimpy, tiny = crop_of(mannequin(), facing=facing), top("none", hem=(108, 200)), lower(Kind.SKIRT)
+    skimpy.landmarks[1, :, 1], tiny.landmarks[6, :, 1] = 190, 60
+    after = dressed(crop, skimpy, tiny)
+    top_joint, hips = crop.pose.joints[1:3].mean(0), crop.pose.joints[HIPS].mean(0)
+    for share in np.linspace(0.2, 1.25, 12):
+        x, y = (top_joint + share * (hips - top_joint) + (18 * np.sin(facing) * (share < 0.7), 0)).astype(int)
+        assert shows(after, MAGENTA)[y, x - 25 : x + 25].mean() > 0.35
+
+
+def test_folds_carry_over_and_an_old_print_does_not():
+    crop = crop_of(mannequin(colour=(130, 130, 130)))
+    x, y = crop.pose.chest.astype(int)
+    printed, creased = crop.image.copy(), crop.image.copy()
+    spot = np.s_[y - 12 : y + 12, x - 12 : x + 12]
+    printed[spot] = 250
+    creased[y - 2 : y + 2, x - 30 : x + 30] = creased[y - 2 : y + 2, x - 30 : x + 30] * 0.8
+    plain, over_print, over_crease = (
+        dressed(replace(crop, image=image), top()) for image in (crop.image, printed, creased)
+    )
+    assert over_print[spot].mean() == pytest.approx(plain[spot].mean(), rel=0.05)
+    assert over_crease[y, x - 20 : x + 20].mean() < 0.92 * plain[y, x - 20 : x + 20].mean()
+
+
+def test_the_cloth_is_darker_in_a_dim_scene():
+    crop = crop_of(mannequin())
+    bright, dim = dressed(crop, top()), dressed(replace(crop, image=crop.image // 2), top())
+    shirt = core(shows(bright, MAGENTA))
+    assert 0.5 < dim[shirt].mean() / bright[shirt].mean() < 0.8 and shows(dim, MAGENTA)[shirt].all()
+
+
+def test_one_shot_has_no_effect_on_the_next():
+    first, second = crop_of(mannequin(1.93, seed=5), facing=1), replace(crop_of(mannequin()), shot=1)
+    together, alone = list(Drape().render([first, second], [top()]))[1], next(Drape().render([second], [top()]))
+    assert np.array_equal(together.image, alone.image)
+
+
+def test_stripes_go_round_the_back_and_a_logo_does_not():
+    striped = np.where((np.arange(256) // 16 % 2)[:, None, None], (200, 40, 40), (240, 240, 240)).repeat(192, 1)
+    with_logo = cv2.circle(striped.astype(np.uint8), (96, 100), 25, (20, 20, 200), -1)
+    back = Piece(with_logo).without_print().image
+    assert not shows(back, (20, 20, 200)).any() and np.array_equal(back[200:], striped[200:])
