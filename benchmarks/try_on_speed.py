@@ -60,9 +60,7 @@ def main(clip: str, garment: str, times: str = "10") -> None:
             run(video, garment, Path(scratch, "out.mp4")) for video in (clip, long_clip)
         )
     print(f"{frames} frames: {frames / seconds:.1f} frames a second, {peak:.0f} MB")
-    print(
-        f"{times} times the length: {long_seconds / seconds:.2f} times the time, {long_peak / peak:.2f} times the memory"
-    )
+    print(f"{times} times as long: {long_seconds / seconds:.2f} times the time, {long_peak / peak:.2f} the memory")
     print(f"{seconds / frames / backbone_seconds():.2f} times the time of plain DINOv2-small on every frame")
 
 

@@ -7,7 +7,7 @@ from wildvidfit.analysis.body import CLOTHES, Part
 from wildvidfit.analysis.geometry import chained, transformed
 from wildvidfit.arrays import Floats, Labels, Pixels
 
-COLOUR_SAY = 2.5  # the most that colour can shift the log odds
+COLOUR_SAY = 2.0  # the most that colour can shift the log odds
 REACH = (7, 7)  # cells over which a part's local colour is gathered
 
 
@@ -60,13 +60,13 @@ def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixe
         local = local[:, :4] / (local[:, 4:] + 1e-9)
         variance = (np.maximum(local[:, 3] - np.einsum("ij,ij->i", local[:, :3], local[:, :3]), 0) / 3 + 60).take(cell)
         off = seen - local.take(cell, 0)[:, :3]
-        fit = -2.5 * np.log1p(np.einsum("ij,ij->i", off, off) / (4 * variance)) - 0.75 * np.log(variance)
+        fit = -2.5 * np.log1p(np.einsum("ij,ij->i", off, off) / (4 * variance)) - 0.4 * np.log(variance)
         return np.log(priors.take(np.arange(len(cell)) * len(present) + choice.take(cell)) + 1e-4), fit
 
     prior, fit = np.subtract(evidence(second), evidence(first))
     changed = prior + np.clip(fit, -COLOUR_SAY, COLOUR_SAY) > 0
     labels.put(pixels[changed], present[second[cell[changed]]])
-    return cv2.medianBlur(labels, 3)
+    return cv2.medianBlur(labels, 5 if to_image[0, 0] > 4.5 else 3)
 
 
 def _sampled(field: Floats, places: Floats) -> Floats:

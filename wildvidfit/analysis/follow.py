@@ -36,14 +36,17 @@ class Follower:
 
     def _near(self, image: Pixels, last: Person) -> Person | None:
         person = self._analyser.read(image, last.whereabouts)
+        if not (person and self._identity):
+            return person
         # Someone who walks in front can stand just where our person stood.
-        if person and self._identity and self._identity.unlike(Identity.of(person)) > 1.2 * SAME_PERSON:
-            return None
-        return person
+        same = self._identity.unlike(Identity.of(person)) < 1.2 * SAME_PERSON
+        return self._identity.without_others(person) if same else None
 
     def _anywhere(self, image: Pixels) -> Person | None:
         people = self._analyser.people(image)
-        return self._identity.among(people) if self._identity else next(iter(people), None)
+        if not self._identity:
+            return next(iter(people), None)
+        return (person := self._identity.among(people)) and self._identity.without_others(person)
 
     def _close(self, images: list[Pixels]) -> Iterator[Stretch]:
         last = self._last

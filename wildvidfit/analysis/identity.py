@@ -1,14 +1,15 @@
 """Who is who: choosing the person to dress, and knowing them again after a cut or a gap."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import cv2
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from wildvidfit.analysis.analyser import Analyser, Person, prominence
-from wildvidfit.analysis.body import SKIN, Part
+from wildvidfit.analysis.body import CLOTHES, SKIN, Part
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats
 from wildvidfit.errors import WildVidFitError
@@ -18,12 +19,25 @@ REGIONS = ([Part.TOP, Part.DRESS], [Part.TROUSERS, Part.SKIRT, Part.DRESS], [Par
 REGION_WEIGHTS = np.array([3, 2, 1, 1])
 SAME_PERSON = 19  # the largest distance in Lab, with lightness discounted
 SCOUT_STRIDE, SCOUT_LOOKS = 24, 4
+PALETTE_STEP = 16  # levels to a side of a colour bin
+PALETTE_SHAPE = (256 // PALETTE_STEP,) * 3
+
+
+def _bins(person: Person) -> np.ndarray:
+    return np.ravel_multi_index(tuple(np.moveaxis(person.colours // PALETTE_STEP, -1, 0).astype(int)), PALETTE_SHAPE)
+
+
+def _is_crowded(person: Person) -> bool:
+    others = person.chances[..., Part.OTHER_PERSON] > 0.5
+    touching = cv2.dilate(others.view(np.uint8), np.ones((3, 3))) * person.chances[..., list(CLOTHES)].sum(-1)
+    return bool(touching.sum() > 0.15 * person.pose.torso_length * person.cells.scale)
 
 
 @dataclass(frozen=True)
 class Identity:
     colours: Floats  # Lab, for each of REGIONS
     seen: Floats  # 0 to 1, for each
+    palette: Floats  # the share of their clothes in each colour bin, when last seen apart from others
     chest: Floats
     torso_length: float
 
@@ -35,7 +49,21 @@ class Identity:
         unfaded = np.clip((colours - black) / max(white.max() - black, 20), 0, 1).astype(np.float32)
         torso = person.pose.torso_length
         seen = np.minimum(weights.sum(1) / (0.3 * torso * person.cells.scale) ** 2, 1)
-        return cls(cv2.cvtColor(unfaded[None], cv2.COLOR_RGB2LAB)[0], seen, person.pose.chest, torso)
+        clothes = person.chances[..., list(CLOTHES)].sum(-1).ravel() ** 4
+        palette = np.bincount(_bins(person).ravel(), clothes / (clothes.sum() + 1e-6), np.prod(PALETTE_SHAPE))
+        return cls(cv2.cvtColor(unfaded[None], cv2.COLOR_RGB2LAB)[0], seen, palette, person.pose.chest, torso)
+
+    def without_others(self, person: Person) -> Person:
+        """Where two people overlap, cloth of a colour that this one does not wear is the other's."""
+        if not _is_crowded(person):
+            return person
+        worn = maximum_filter(self.palette.reshape(PALETTE_SHAPE), 3).ravel() > 0.004
+        foreign = cv2.medianBlur((~worn[_bins(person)]).view(np.uint8), 3).view(bool)
+        chances = person.chances.copy()
+        for part in CLOTHES:
+            chances[foreign, Part.OTHER_PERSON] += chances[foreign, part]
+            chances[foreign, part] = 0
+        return replace(person, chances=chances)
 
     def unlike(self, other: "Identity") -> float:
         gaps = np.linalg.norm((self.colours - other.colours) * (0.7, 1, 1), axis=1)
@@ -53,9 +81,13 @@ class Identity:
     def updated(self, person: Person) -> "Identity":
         """Light and view change slowly, and so does the memory."""
         new = Identity.of(person)
+        if _is_crowded(person):
+            return replace(self, chest=new.chest, torso_length=new.torso_length)
         share = (0.15 * new.seen / (0.15 * new.seen + 0.85 * self.seen + 1e-6))[:, None]
         colours = self.colours + share * (new.colours - self.colours)
-        return Identity(colours, np.maximum(self.seen, new.seen), new.chest, new.torso_length)
+        return Identity(
+            colours, np.maximum(self.seen, new.seen), (self.palette + new.palette) / 2, new.chest, new.torso_length
+        )
 
 
 def choose(analyser: Analyser, source: Source, number: int | None) -> Identity | None:

@@ -52,6 +52,15 @@ def _fit(targets: Floats, weights: Floats, steps: Floats, stiffness: float) -> F
     return solve_banded((1, 1), bands, weights[:, None] * targets + pull)
 
 
+def _facings(heading: np.ndarray, joints: Floats) -> Floats:
+    """The analyser knows which way a body turns, but understates small turns; the shoulders' narrowing tells how far."""
+    span = np.linalg.norm(joints[:, SHOULDERS[0]] - joints[:, SHOULDERS[1]], axis=1)
+    span /= np.linalg.norm(joints[:, SHOULDERS].mean(1) - joints[:, HIPS].mean(1), axis=1) + 1e-3
+    narrowing = np.sqrt(1 - np.minimum(span / max(np.percentile(span, 80), 0.55), 1) ** 2)
+    understated = np.maximum(narrowing - abs(heading.imag), 0) * np.tanh(4 * heading.imag)
+    return np.angle(gaussian_filter1d(heading + 0.8j * understated, 2.5, mode="nearest"))
+
+
 def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
     if len(shot) == 1:
         return [shot[0].pose]
@@ -72,6 +81,6 @@ def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
     moves = np.array(steps)
     joints = np.stack([_fit(targets[:, j], weights[:, j], moves[:, j], stiffness[j]) for j in Joint], 1)
     heading = np.interp(np.arange(len(shot)), keys, np.exp(1j * np.array([poses[key].facing for key in keys])))
-    facings = np.angle(gaussian_filter1d(heading, 4, mode="nearest"))
+    facings = _facings(gaussian_filter1d(heading, 2.5, mode="nearest"), joints)
     confidence = gaussian_filter1d(confidence, 2, axis=0, mode="nearest")
     return [Pose(*fields) for fields in zip(joints.astype(np.float32), confidence, facings.tolist(), strict=True)]

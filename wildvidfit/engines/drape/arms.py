@@ -8,6 +8,7 @@ from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import grown, profile, ramp
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.survey import LONG_SLEEVE
 
 SIDES = (1, -1)  # left, right
 
@@ -24,9 +25,11 @@ class Arm:
         # Seen square on, the sleeve starts at the trunk's edge, not at the joint inside it.
         armhole = (0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
         self._reach = reach = limb.gap + np.where(trunk_gap < 0, armhole, 0).astype(np.float32)
+        # The trunk's outline is known only roughly; beside an arm on the far side, doubt goes to the trunk.
+        trunk_gap = trunk_gap - 0.2 * unit * float(ramp(np.float32(self.farness), 0.15, 0.6))
         self._unhidden = (trunk_gap > 0) | np.where(limb.along > 1, lower_shows, upper_shows)
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness
-        sleeved = old_top & (limb.along < wearer.sleeve + (0.3 if wearer.sleeve < 1.8 else 9))
+        sleeved = old_top & (limb.along < wearer.sleeve + (0.2 if wearer.sleeve < LONG_SLEEVE else 9))
         slack = 0.022 * unit
         beside = (
             (trunk_gap > 0)
@@ -57,7 +60,7 @@ class Arm:
 
     def draw(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
-        if length < canvas.wearer.sleeve + 0.3 and length < 2:
+        if length < canvas.wearer.sleeve + 0.2 and length < 2:
             flesh = (limb.gap < 0) & self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0)
             flesh &= grown(self.uncovered(pattern), 0.05 * canvas.unit) & (
                 (canvas.crop.parts != Part.ARMS) | grown(self.old_sleeve, 2 * canvas.rim)

@@ -11,8 +11,9 @@ from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.fields import blurred, depth, grown, ramp, spread
 from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.remnants import reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
-from wildvidfit.engines.drape.survey import Wearer
+from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SURFACES = [(Part.TROUSERS, Part.SKIRT), (Part.TOP, Part.DRESS)]
@@ -26,13 +27,14 @@ UNLIKE = {
 
 
 class Canvas:
-    def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop) -> None:
-        self.crop, self.wearer, self._backdrop = crop, wearer, backdrop
+    def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats) -> None:
+        self.crop, self.wearer, self._backdrop, self.slide = crop, wearer, backdrop, slide
         self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
         self.unit = self.form.unit
         self.rim = max(1.0, 0.011 * self.unit)  # how far the old garment's colour bleeds past its labels
-        self.parts = crop.parts.copy()  # each garment updates them for the next
-        self.in_front = where(crop.parts, *IN_FRONT)
+        # Each garment updates these labels for the next.
+        self.parts = reclaimed(crop.image, crop.parts, self.form, wearer.sleeve >= LONG_SLEEVE)
+        self.in_front = where(self.parts, *IN_FRONT)
         if crop.user_mask is not None:
             self.in_front |= ~crop.user_mask
         self.image = crop.image.astype(np.float32)

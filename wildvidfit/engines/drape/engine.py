@@ -10,6 +10,7 @@ from wildvidfit.analysis.garment.types import Category, Garment
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.canvas import Canvas
+from wildvidfit.engines.drape.cling import Cling
 from wildvidfit.engines.drape.lower import put_on_lower
 from wildvidfit.engines.drape.pattern import draft
 from wildvidfit.engines.drape.survey import survey
@@ -46,9 +47,9 @@ class Drape:
         ]
         ahead, behind = (groupby(crops, attrgetter("shot")) for _ in range(2))
         for (_, seen), (_, shot) in zip(ahead, behind, strict=True):
-            backdrop = Backdrop()
+            backdrop, cling = Backdrop(), Cling()
             for wearer, crop in zip(survey(_watched(seen, backdrop)), shot, strict=True):
-                canvas = Canvas(crop, wearer, backdrop)
+                canvas = Canvas(crop, wearer, backdrop, cling.slide(crop, wearer))
                 for pattern in patterns:
                     (put_on_lower if pattern.kind.category is Category.LOWER else put_on_upper)(canvas, pattern)
                 backdrop.remember(crop, move=True)

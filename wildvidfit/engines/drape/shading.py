@@ -8,7 +8,7 @@ import numpy as np
 
 from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.geometry import mask_bounds, pixel_grid
-from wildvidfit.arrays import Floats, Labels, Pixels
+from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fabric import Piece
 from wildvidfit.engines.drape.fields import blurred, grown, mean_near, ramp
 
@@ -22,26 +22,33 @@ class Shading:
     plainness: Floats  # 1 where the old surface showed its folds, 0 where it hid them
 
 
-def _of_surface(image: Pixels, surface: np.ndarray, unit: float, fine: float) -> Floats:
+def _dyed(colours: Floats, usual: Floats, lightness: Floats) -> Mask:
+    """Shadow changes lightness a little and hue hardly at all; anything else is dye."""
+    hue = (usual + FLARE) / np.linalg.norm(usual + FLARE)
+    astray = cv2.transform(colours + FLARE, np.eye(3) - np.outer(hue, hue))
+    tolerance = (0.06 + 0.16 * np.ptp(hue)) * np.linalg.norm(usual + FLARE) + 2
+    off_hue = cv2.transform(np.square(astray), np.ones((1, 3))) > tolerance**2
+    steep = cv2.morphologyEx(lightness, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0.4
+    return off_hue | steep | (lightness > 0.42) | (lightness < -0.75)
+
+
+def _of_surface(image: Pixels, surface: Mask, unit: float) -> Floats:
     """Light, relief and plainness of one old surface, stacked."""
-    red, green, blue = cv2.split(cv2.log(image.astype(np.float32) + FLARE))
-    brightness = 0.3 * red + 0.59 * green + 0.11 * blue
-    inner = ~grown(~surface, 0.012 * unit)
+    colours, inner = image.astype(np.float32), ~grown(~surface, 0.012 * unit)
     inner = inner if inner.any() else surface
-    stride = max(int(inner.sum()) // 3000, 1)
-    # Shadow changes brightness a little and hue hardly at all; anything else is dye.
-    offs = [field - np.median(field[inner][::stride]) for field in (brightness, red - green, blue - green)]
-    tolerance = 0.13 + 0.3 * np.hypot(*(np.median(field[inner][::stride]) for field in (red - green, blue - green)))
-    dyed = (offs[0] > 0.42) | (offs[0] < -0.75) | (cv2.magnitude(offs[1], offs[2]) > tolerance)
-    steep = cv2.morphologyEx(offs[0], cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0.4
-    clean = (inner & ~grown(dyed | steep, 0.012 * unit)).astype(np.float32)
-    plainness = ramp(mean_near(clean, inner.astype(np.float32), 0.07 * unit), 0.45, 0.8) * ramp(
-        clean.sum() / inner.sum(), 0.2, 0.45
+    usual = np.median(colours[::3, ::3][inner[::3, ::3]] if inner[::3, ::3].any() else colours[inner], axis=0)
+    usual_grey = float(usual @ (0.299, 0.587, 0.114)) + FLARE
+    lightness = cv2.log((cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY) + FLARE) / usual_grey)
+    clean = (inner & ~grown(_dyed(colours, usual, lightness), 0.012 * unit)).astype(np.float32)
+    plainness = ramp(mean_near(clean, inner.astype(np.float32), 0.07 * unit), 0.4, 0.75)
+    plainness = blurred(plainness, 0.03 * unit) * ramp(clean.sum() / inner.sum(), 0.2, 0.45)
+    broad = mean_near(lightness, clean, 0.08 * unit)
+    # The darker the old cloth, the more of its detail is the camera's noise.
+    fine, gain = (
+        float(np.interp(usual_grey - FLARE, [25, 110], ends)) for ends in ([0.6 + 0.006 * unit, 0.5], [2.6, 4.2])
     )
-    plainness = blurred(plainness, 0.04 * unit)
-    broad = mean_near(offs[0], clean, 0.08 * unit)
-    detail = blurred((offs[0] - broad) * clean, fine) * plainness
-    light = 0.75 * np.clip(broad, -0.45, 0.2) * blurred(plainness, 0.06 * unit) + 0.4 * np.tanh(detail * 3)
+    detail = blurred((lightness - broad) * clean, fine) * plainness
+    light = 0.8 * np.clip(broad, -0.45, 0.2) * blurred(plainness, 0.06 * unit) + 0.4 * np.tanh(detail * gain)
     return np.stack([light, blurred(detail, 0.015 * unit), plainness])
 
 
@@ -53,7 +60,7 @@ def shading(image: Pixels, parts: Labels, surfaces: list[tuple[Part, ...]], unit
         if surface.sum() > 0.03 * unit**2:
             (left, top), (right, bottom) = mask_bounds(surface).astype(int)
             box = np.s_[max(top - 3, 0) : bottom + 3, max(left - 3, 0) : right + 3]
-            own = _of_surface(image[box], np.ascontiguousarray(surface[box]), unit, fine=0.6)
+            own = _of_surface(image[box], np.ascontiguousarray(surface[box]), unit)
             np.copyto(fields[:, box[0], box[1]], own, where=grown(surface, 2)[box])
     return Shading(*(blurred(field, 0.4) for field in fields))
 

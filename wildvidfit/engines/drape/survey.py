@@ -16,6 +16,7 @@ from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
 CHEST, SEAT = (0.38, 0.7), (0.85, 1.05)
+LONG_SLEEVE = 1.7
 USUAL_SKIN = np.array([200, 155, 130])
 
 

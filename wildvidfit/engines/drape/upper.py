@@ -85,7 +85,7 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit) -> Mask:
 def _bulk(canvas: Canvas, trunk_gap: Floats) -> Mask:
     """Where only a hood, a raised collar or a coat could reach."""
     form = canvas.form
-    above = (form.down < canvas.wearer.collar - 0.09 + 0.4 * np.minimum(abs(form.aside), 0.35)) & (
+    above = (form.down < canvas.wearer.collar - 0.09 + 0.2 * np.minimum(abs(form.aside), 0.35)) & (
         abs(form.aside) > 0.13
     )
     off_arms = np.minimum(*(arm.gap for arm in form.arms)) > 0.05 * canvas.unit
@@ -161,7 +161,8 @@ def put_on_upper(canvas: Canvas, pattern: Pattern) -> None:
     if armholes.any():
         _bare_shoulders(canvas, armholes & (trunk | uncovered))
     canvas.cast_shadow(cloth, ~canvas.has(Part.BACKGROUND, Part.ARMS))
-    along = fit.along(pattern, down)
+    free = profile(down, [fit.collar + 0.05, 0.2, 0.6, hem], [0, 1, 1, 0])  # the collar and hem stay put
+    across, along = across - free * canvas.slide[0] / half_width, fit.along(pattern, down - free * canvas.slide[1])
     lay_round_trunk(
         canvas,
         pattern,
