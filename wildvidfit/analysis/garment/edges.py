@@ -30,7 +30,7 @@ def _unlikeness(places: Floats, known: Mask, asked: Mask) -> Floats:
     """For each asked pixel, the log distance in colour and place to the most alike known pixels."""
     samples = places[known]
     tree = KDTree(samples[:: len(samples) // SAMPLES + 1])
-    return np.log(tree.query(places[asked], k=4, eps=1)[0].mean(1) + 0.5)
+    return np.log(tree.query(places[asked], k=8, eps=1)[0].mean(1) + 0.5)
 
 
 def refine(image: Pixels, odds: Floats) -> Mask:
@@ -52,7 +52,7 @@ def refine(image: Pixels, odds: Floats) -> Mask:
         asked = (abs(depth) < 1) | (abs(score) < SURE)
         evidence = _unlikeness(places, backdrop, asked) - _unlikeness(places, cloth, asked)
         score[asked] = 0.6 * score[asked].clip(-5, 5) + 2 * evidence.clip(-2, 2)
-        mask = largest_pieces(cv2.GaussianBlur(score.clip(-2, 2), None, size / 500) > 0)
+        mask = largest_pieces(cv2.GaussianBlur(score.clip(-2, 2), None, 0.7 + size / 600) > 0)
     return _without_pinholes(mask)
 
 

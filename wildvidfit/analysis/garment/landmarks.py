@@ -13,7 +13,12 @@ CUFFS, ARMHOLE = [Landmark.CUFF_OUTER, Landmark.CUFF_INNER], [Landmark.SHOULDER,
 CORNERS = (*CUFFS, Landmark.HEM, Landmark.WAIST, Landmark.HEM_INNER, LOWER_HEM)
 NOTCHES = (Landmark.ARMPIT, Landmark.CROTCH)
 # Cloth may lie all round these: a sleeve against the body, legs together, the back behind the neck opening.
-MAY_LIE_INSIDE = (*NOTCHES, Landmark.NECK, Landmark.NECKLINE, Landmark.CUFF_INNER, Landmark.HEM_INNER, Landmark.HEM)
+# The numbers say from how deep inside the outline still draws them.
+MAY_LIE_INSIDE = {
+    **dict.fromkeys((*NOTCHES, Landmark.NECK), 0.8),
+    **dict.fromkeys((Landmark.CUFF_INNER, Landmark.HEM_INNER, Landmark.HEM), 1.5),
+    Landmark.NECKLINE: 0.3,
+}
 
 
 def peaks(heat: Tensor) -> Floats:
@@ -46,8 +51,8 @@ def snap_to_outline(points: Floats, mask: Mask, reach: float = 0.022) -> Floats:
         target = softmax(2 * (liking - distances**2 / 2)) @ outline
         target = outline[np.linalg.norm(outline - target, axis=1).argmin()]
         x, y = np.clip(point.round().astype(int), 0, np.array(mask.shape[::-1]) - 1)
-        free = row in MAY_LIE_INSIDE and mask[y, x]
-        snapped[row, side] = point + (target - point) * (np.clip(2.5 - distances.min(), 0, 1) if free else 1)
+        depth = distances.min() / MAY_LIE_INSIDE[row] if row in MAY_LIE_INSIDE and mask[y, x] else 0
+        snapped[row, side] = point + (target - point) * np.exp(-(max(depth - 0.5, 0) ** 2) / 2)
     return snapped
 
 
