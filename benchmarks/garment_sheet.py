@@ -20,7 +20,7 @@ from wildvidfit.media.sheet import sheet
 from wildvidfit.media.stills import read_image
 
 SIDE, BORDER, BACKDROP = 320, 16, (120, 190, 150)
-COLOURS = cv2.applyColorMap(np.linspace(0, 255, len(Landmark), dtype=np.uint8), cv2.COLORMAP_TURBO)[:, 0].tolist()
+COLOURS = cv2.applyColorMap(np.linspace([0], [255], len(Landmark), dtype=np.uint8), cv2.COLORMAP_TURBO)[:, 0].tolist()
 
 
 def drawn(garment: Garment, name: str) -> Pixels:
