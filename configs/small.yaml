@@ -18,7 +18,7 @@ height: 128
 augment:
   recolour: 0.9
 variants: 64
-steps: 3000
+steps: 2000
 batch_size: 8
 optimizer: muon
 learning_rate: 1.5e-3

@@ -17,10 +17,10 @@ from wildvidfit.arrays import Pixels
 from wildvidfit.data.pairs.examples import Example
 from wildvidfit.media.sheet import sheet
 from wildvidfit.models.tryon.catvton import CatVton
-from wildvidfit.models.tryon.checkpoint import Manifest, save_checkpoint
+from wildvidfit.models.tryon.checkpoint import Checkpoint, Manifest, save_checkpoint
 from wildvidfit.models.tryon.conditions import fit_on_white, to_pixels
 from wildvidfit.models.tryon.model import TryOnModel
-from wildvidfit.training.cache import TensorCache
+from wildvidfit.training.cache import TensorCache, file_marks
 from wildvidfit.training.pairs import PairSettings, PairTask, as_batch
 from wildvidfit.training.task import Batch, require
 from wildvidfit_guidance import Frame, Sampler, SamplerSettings
@@ -79,7 +79,15 @@ class DenoisingTask(PairTask):
             ).enable_gradient_checkpointing()
         self.open_sets()
         encoders = replace(self.manifest, sampling={}, licence="", base="")
-        key = [[each.digest for each in self.sets], self.size, settings.augment, settings.seed, encoders]
+        own = Path(Checkpoint(encoders, None).locate(encoders.autoencoder)).glob("*.safetensors")  # may be retrained
+        key = [
+            [each.digest for each in self.sets],
+            self.size,
+            settings.augment,
+            settings.seed,
+            encoders,
+            file_marks(*own),
+        ]
         self.cache = TensorCache(self.work, "latents", key, settings.variants * len(self))
         if settings.variants:
             self.cache.fill(self, partial(self._variants, model))
