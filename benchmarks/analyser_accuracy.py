@@ -27,7 +27,7 @@ def main(folder: str, weights: str | None = None) -> None:
         labels, joints = np.zeros_like(classes), np.full_like(truth.pose.joints, np.inf)
         for person in analyser.people(truth.image)[:1]:
             whole = View((0, 0), 1, classes.shape[::-1])
-            labels, joints = person.labels(truth.image, whole), person.pose.joints
+            labels, joints = analyser.scrutinised(truth.image, person).labels(truth.image, whole), person.pose.joints
         for name, (parts, members) in GROUPS.items():
             found, wanted = (
                 mask[~np.isin(classes, LEFT_OUT)] for mask in (where(labels, *parts), np.isin(classes, members))

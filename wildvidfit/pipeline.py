@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,10 +29,9 @@ from wildvidfit.preview import blank_sheet, sampled, sheet
 from wildvidfit.results import Memory, Result, destination, twice_as_wide, unused_name
 
 Progress = Callable[[str, int, int | None], None]  # the stage, frames done, and frames in all if known
-Item = TypeVar("Item")
 
 
-def _listed(items: Item | Sequence[Item] | None) -> list[Any]:
+def _listed(items: object) -> list[Any]:
     return list(items) if isinstance(items, list | tuple) else [] if items is None else [items]
 
 
@@ -58,7 +57,8 @@ class WildVidFit:
         # A photo needs no scouting: its most prominent person is the first found.
         identity = None if source.is_still and person is None else choose(self._analyser, source, person)
         track, images = Track(), (frame.image for frame in source.frames())
-        stretches = Follower(self._analyser, identity).stretches(images, consecutive)
+        follower = Follower(self._analyser, identity)
+        stretches = follower.stretches(images) if consecutive else follower.photos(images)
         track.extend(stretches, lambda done: progress("Analysing", done, source.frame_count))
         if not any(track.records):
             track.close()
@@ -105,7 +105,7 @@ class WildVidFit:
             path = unused_name(f"{source.path.stem}_{'preview' if preview else 'dressed'}", shown.result_suffix)
         with destination(shown, path, inputs) as sink:
             outfit = cut_outfit(self._cutter, fronts, backs, _listed(category))
-            with closing(self._track(source, person, progress, consecutive=not preview)) as track:
+            with closing(self._track(source, person, progress, consecutive=not (preview or source.is_still))) as track:
                 pairs = self._dressed(engine, source, track, outfit, masks)
                 if preview:
                     pairs = iter([(next(shown.frames()), sheet(pairs))])

@@ -1,16 +1,17 @@
 """People in one picture: where they are, and for each the parts, joints and facing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wildvidfit.analysis.body import CLOTHES, SKIN, Joint, Part, Pose
+from wildvidfit.analysis.body import CLOTHES, HIPS, SKIN, Joint, Part, Pose
 from wildvidfit.analysis.edges import sharp_labels
-from wildvidfit.analysis.geometry import View, bounds, mask_bounds, transformed, warped
+from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, transformed, warped
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.hub import shipped
 from wildvidfit.models.analyser import JOINT_CELL, PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
@@ -21,6 +22,9 @@ SEARCH_PATCHES = 560
 READ_PATCHES = 480
 LONGEST_TORSO = 135  # pixels of the network's input; the head was trained round 100
 MOST_PEOPLE = 8
+CLOSER_LOOKS = ((1.25, True), (1.5, False))  # for a photo: each further reading's zoom, and whether it is mirrored
+# The head is overconfident about lower garments: it takes wide trousers for dresses, and dresses under tops for skirts.
+LOWER_ODDS = {Part.DRESS: 1, Part.SKIRT: 0.1, Part.TROUSERS: 3}
 FOUND, PRESENT = 0.2, 0.25  # the finder's least score: in a search, and in a crop round one person
 
 
@@ -50,6 +54,11 @@ class Person:
         limbs = self.pose.joints[self.pose.confidence > 0.4]
         return Whereabouts(self.pose.chest, torso, bounds(np.vstack([outline, limbs]), 0.22 * torso))
 
+    def chances_in(self, cells: View) -> Floats:
+        chances = warped(self.chances, self.cells.to(cells), cells.size, fill=0)
+        chances[..., Part.BACKGROUND] += np.maximum(1 - chances.sum(-1), 0)
+        return chances
+
     def parts_in(self, size: tuple[int, int]) -> Labels:
         """Labels for the whole picture, whose width and height are `size`."""
         chances = warped(self.chances, self.cells.to_source, size, fill=0)
@@ -71,6 +80,16 @@ def _joints(reading: Reading, rows: int, columns: int) -> tuple[Tensor, Tensor]:
         weights = (near / near.sum(1, keepdim=True))[..., None]
         place = (weights * centres).sum(1)
     return (weights * reading.votes[0]).sum(1), near.sum(1)
+
+
+def _one_lower_garment(chances: Floats, hip_row: int) -> Floats:
+    """People wear one of a dress, a skirt and trousers, so all the cloth below the hips votes on which."""
+    lower, odds = chances[..., list(LOWER_ODDS)], np.array(list(LOWER_ODDS.values()), np.float32)
+    cloth = lower.sum(-1, keepdims=True)
+    votes = (lower * cloth)[max(hip_row, 0) :].sum((0, 1)) + 1
+    weighed = lower * odds * (odds * votes / votes.sum()) ** 2 + 1e-20
+    chances[..., list(LOWER_ODDS)] = weighed / weighed.sum(-1, keepdims=True) * cloth
+    return chances
 
 
 def prominence(person: Person, size: tuple[int, int]) -> float:
@@ -103,7 +122,7 @@ class Analyser:
         return sorted(sightings, key=lambda sighting: -sighting[0] * sighting[1].torso_length)[:MOST_PEOPLE]
 
     @torch.inference_mode()
-    def read(self, image: Pixels, near: Whereabouts) -> Person | None:
+    def read(self, image: Pixels, near: Whereabouts, zoom: float = 1) -> Person | None:
         """The person at about that place, if there is one."""
         margin = 0.15 * near.torso_length
         box = bounds(np.vstack([near.box, bounds(near.chest[None], 0.85 * near.torso_length)]))
@@ -111,7 +130,7 @@ class Analyser:
         if (box[1] - box[0]).min() < 3 * margin:
             return None
         scale = min(LONGEST_TORSO / near.torso_length, PATCH * np.sqrt(READ_PATCHES / np.prod(box[1] - box[0])))
-        view = View.of(box, scale, PATCH)
+        view = View.of(box, zoom * scale, PATCH)
         grid, pixels = self._look(image, view)
         chest = torch.from_numpy(transformed(near.chest, view.from_source))[None].to(grid.device)
         reading = self._head.read(grid, pixels, chest)
@@ -125,10 +144,23 @@ class Analyser:
             score for score, at in self._sightings(grid, view) if np.linalg.norm(at.chest - pose.chest) < 0.5 * torso
         ]
         chances = reading.parts[0].softmax(0).permute(1, 2, 0).contiguous().cpu().numpy()
+        chances = _one_lower_garment(chances, int(joints[HIPS, 1].mean() / PART_CELL))
         person = Person(pose, chances, cells, cells.cut(image).astype(np.float32), max(scores, default=0))
         seen = (person.body > 0.5).sum() / (torso * cells.scale + 1) ** 2
         sure = pose.confidence[: Joint.RIGHT_HIP + 1].max() > 0.6
         return person if person.score > PRESENT and seen > 0.12 and sure else None
+
+    def scrutinised(self, image: Pixels, person: Person) -> Person:
+        """The person with finer and surer parts, from more readings: worth it where there are no other frames."""
+        near, cells = person.whereabouts, person.cells.coarser(1 / CLOSER_LOOKS[-1][0])
+        readings = [person.chances_in(cells)]
+        for zoom, mirrored in CLOSER_LOOKS:
+            turn = np.array([[-1.0, 0, image.shape[1] - 1], [0, 1, 0]]) if mirrored else np.eye(2, 3)
+            there = Whereabouts(transformed(near.chest, turn), near.torso_length, bounds(transformed(near.box, turn)))
+            if again := self.read(cv2.flip(image, 1) if mirrored else image, there, zoom):
+                back = chained(chained(again.cells.to_source, turn), cells.from_source)
+                readings.append(warped(again.chances, back, cells.size))
+        return replace(person, chances=np.mean(readings, 0), cells=cells, colours=cells.cut(image).astype(np.float32))
 
     @torch.inference_mode()
     def people(self, image: Pixels) -> list[Person]:

@@ -49,6 +49,7 @@ class Joint(IntEnum):
 SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES, PALMS = ([left, left + 1] for left in range(1, len(Joint), 2))
 MIRRORED_JOINTS = [0, *(joint + (1 if joint % 2 else -1) for joint in range(1, len(Joint)))]
 CLOTHES = (Part.TOP, Part.DRESS, Part.SKIRT, Part.TROUSERS)
+GARMENT_GROUPS = ((Part.TROUSERS, Part.SKIRT), (Part.TOP, Part.DRESS))  # the lower, then the upper
 SKIN = (Part.FACE, Part.NECK, Part.ARMS, Part.HANDS, Part.LEGS)
 
 

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.analyser import Person
-from wildvidfit.analysis.body import CLOTHES, Joint, Part, Pose
+from wildvidfit.analysis.body import CLOTHES, Joint, Pose
 from wildvidfit.analysis.flow import flow, grey, pulled, rigid_motion
-from wildvidfit.analysis.geometry import View, bounds, chained, pixel_grid, warped
+from wildvidfit.analysis.geometry import View, bounds, chained, pixel_grid
 from wildvidfit.arrays import Floats, Pixels
 
 CELL = 3  # flow pixels to a side of a cell of chances
@@ -23,12 +23,6 @@ class Motion:
 
     torso: Floats  # 2x3
     joints: Floats
-
-
-def _chances_in(person: Person, cells: View) -> Floats:
-    chances = warped(person.chances, person.cells.to(cells), cells.size, fill=0)
-    chances[..., Part.BACKGROUND] += np.maximum(1 - chances.sum(-1), 0)
-    return chances
 
 
 def _between(first: Pose, last: Pose, share: float) -> Pose:
@@ -68,9 +62,9 @@ def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple
 
     onward = [way(start, end) for start, end in pairwise(greys)]
     back = [way(end, start) for start, end in pairwise(greys)]
-    from_first = carry(_chances_in(first, cells), back, colours)
+    from_first = carry(first.chances_in(cells), back, colours)
     remembered, trust = from_first[-1]
-    ending = _chances_in(last, cells)
+    ending = last.chances_in(cells)
     ending += MEMORY * trust[..., None] * (remembered - ending)
     from_last = carry(ending, onward[::-1], colours[::-1])[::-1]
     for index in range(1, len(images)):

@@ -67,11 +67,17 @@ class Follower:
                 yield Stretch([image], seen, continues=bool(earlier and seen))
             self._last = person
 
-    def stretches(self, frames: Iterable[Pixels], consecutive: bool = True) -> Iterator[Stretch]:
+    def photos(self, images: Iterable[Pixels]) -> Iterator[Stretch]:
+        """Pictures that do not follow one another."""
+        for image in images:
+            person = self._anywhere(image)
+            yield Stretch([image], person and self._analyser.scrutinised(image, person), continues=False)
+
+    def stretches(self, frames: Iterable[Pixels]) -> Iterator[Stretch]:
         cuts = CutFinder()
         waiting: list[Pixels] = []
         for image in frames:
-            if cut := not consecutive or cuts.starts_shot(image):
+            if cut := cuts.starts_shot(image):
                 if waiting:
                     yield from self._close(waiting)
                 waiting, self._last = [], None

@@ -53,7 +53,7 @@ def _fit(targets: Floats, weights: Floats, steps: Floats, stiffness: float) -> F
 
 
 def _facings(heading: np.ndarray, joints: Floats) -> Floats:
-    """The analyser knows which way a body turns, but understates small turns; the shoulders' narrowing tells how far."""
+    """The analyser tells which way a body turns, but understates small turns; the shoulders tell how far."""
     span = np.linalg.norm(joints[:, SHOULDERS[0]] - joints[:, SHOULDERS[1]], axis=1)
     span /= np.linalg.norm(joints[:, SHOULDERS].mean(1) - joints[:, HIPS].mean(1), axis=1) + 1e-3
     narrowing = np.sqrt(1 - np.minimum(span / max(np.percentile(span, 80), 0.55), 1) ** 2)
@@ -64,9 +64,9 @@ def _facings(heading: np.ndarray, joints: Floats) -> Floats:
 def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
     if len(shot) == 1:
         return [shot[0].pose]
-    keys = np.flatnonzero([seen.is_keyframe for seen in shot])
+    keys = [index for index, seen in enumerate(shot) if seen.is_keyframe]
     # A frame between keyframes, and the motion that leads from it, name their sides as the keyframe before does.
-    swaps = np.repeat(_side_swaps([shot[key].pose for key in keys]), np.diff(keys, append=len(shot)))
+    swaps = np.array(_side_swaps([shot[key].pose for key in keys])).repeat(np.diff(keys, append=len(shot)))
     poses = [seen.pose.side_swapped() if swap else seen.pose for seen, swap in zip(shot, swaps, strict=True)]
     targets, steps = np.array([pose.joints for pose in poses]), []
     for before, swap, seen in zip(targets, swaps, shot[1:], strict=False):

@@ -26,6 +26,6 @@ def coco_figures(folder: Path) -> list[Figure]:
         image = np.array(Image.open(folder / "images" / names[person["image_id"]]).convert("RGB"))
         outline = [np.reshape(ring, (-1, 2)).round().astype(np.int32) for ring in person["segmentation"]]
         parts = cv2.fillPoly(np.full(image.shape[:2], NOT_THEM, np.uint8), outline, SOME_PART)
-        marks = np.vstack([marks, marks[WRISTS] * np.float32([1, 1, 0])])  # COCO marks no palms
+        marks = np.vstack([marks, marks[WRISTS] * np.array([1, 1, 0], np.float32)])  # COCO marks no palms
         figures.append(Figure(image, parts, Pose(marks[:, :2], np.sign(marks[:, 2]), 0), 0, has_scenery=True))
     return figures

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import cycle
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ class Scene:
 
 def mirrored(figure: Figure) -> Figure:
     pose, width = figure.pose, figure.image.shape[1]
-    joints = pose.joints[MIRRORED_JOINTS] * np.float32([-1, 1]) + np.float32([width - 1, 0])
+    joints = pose.joints[MIRRORED_JOINTS] * np.array([-1, 1], np.float32) + np.array([width - 1, 0], np.float32)
     flipped = Pose(joints, pose.confidence[MIRRORED_JOINTS], -pose.facing)
     return replace(figure, image=cv2.flip(figure.image, 1), parts=cv2.flip(figure.parts, 1), pose=flipped)
 
@@ -108,7 +109,7 @@ def compose(figure: Figure, others: list[Figure], background: Pixels, random: np
         _paste(image, parts, *layer)
     image = filmed(image, random)
     if random.random() < 0.25:  # the frame ends across the person
-        edges = [
+        edges: list[Any] = [
             np.s_[round(chest[1] + torso * random.uniform(0.35, 1.3)) :],
             np.s_[: max(round(chest[1] - torso * 0.5), 0)],
         ]

@@ -26,7 +26,7 @@ class Arm:
         armhole = (0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
         self._reach = reach = limb.gap + np.where(trunk_gap < 0, armhole, 0).astype(np.float32)
         # The trunk's outline is known only roughly; beside an arm on the far side, doubt goes to the trunk.
-        trunk_gap = trunk_gap - 0.2 * unit * float(ramp(np.float32(self.farness), 0.15, 0.6))
+        trunk_gap = trunk_gap - 0.2 * unit * float(np.interp(self.farness, [0.15, 0.6], [0, 1]))
         self._unhidden = (trunk_gap > 0) | np.where(limb.along > 1, lower_shows, upper_shows)
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness
         sleeved = old_top & (limb.along < wearer.sleeve + (0.2 if wearer.sleeve < LONG_SLEEVE else 9))

@@ -1,5 +1,6 @@
 """One crop being dressed: layers of cloth, skin and backdrop, laid from back to front."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -11,12 +12,11 @@ from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.fields import blurred, depth, grown, ramp, spread
 from wildvidfit.engines.drape.form import Form
-from wildvidfit.engines.drape.remnants import reclaimed
+from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
-from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
+from wildvidfit.engines.drape.survey import Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
-SURFACES = [(Part.TROUSERS, Part.SKIRT), (Part.TOP, Part.DRESS)]
 JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT),
@@ -28,12 +28,13 @@ UNLIKE = {
 
 class Canvas:
     def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats) -> None:
-        self.crop, self.wearer, self._backdrop, self.slide = crop, wearer, backdrop, slide
+        self.wearer, self._backdrop, self.slide = wearer, backdrop, slide
         self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
+        self.crop = replace(crop, parts=as_worn(crop.parts, self.form, wearer))
         self.unit = self.form.unit
         self.rim = max(1.0, 0.011 * self.unit)  # how far the old garment's colour bleeds past its labels
         # Each garment updates these labels for the next.
-        self.parts = reclaimed(crop.image, crop.parts, self.form, wearer.sleeve >= LONG_SLEEVE)
+        self.parts = reclaimed(crop.image, self.crop.parts, self.form, wearer)
         self.in_front = where(self.parts, *IN_FRONT)
         if crop.user_mask is not None:
             self.in_front |= ~crop.user_mask
@@ -42,7 +43,7 @@ class Canvas:
 
     @cached_property
     def shading(self) -> Shading:
-        return shading(self.crop.image, self.crop.parts, SURFACES, self.unit)
+        return shading(self.crop.image, self.crop.parts, self.unit)
 
     @cached_property
     def _grain(self) -> Floats:

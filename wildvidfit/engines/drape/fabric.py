@@ -51,7 +51,7 @@ class Piece:
     def without_print(self) -> "Piece":
         """The fabric alone. A print is whatever has colours that the piece's border lacks; stripes and checks stay."""
         small = cv2.resize(self.image, (96, 128), interpolation=cv2.INTER_AREA)
-        lab = cv2.cvtColor(small, cv2.COLOR_RGB2LAB) * np.float32([0.6, 1.3, 1.3])
+        lab = cv2.cvtColor(small, cv2.COLOR_RGB2LAB) * np.array([0.6, 1.3, 1.3], np.float32)
         sides = np.c_[lab[:, 2:10], lab[:, -10:-2]]
         border = np.vstack([sides[::3, ::2].reshape(-1, 3), lab[-14:-2:3, ::4].reshape(-1, 3)])
         pixels = lab.reshape(-1, 3)

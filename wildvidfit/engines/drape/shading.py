@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.body import GARMENT_GROUPS, where
 from wildvidfit.analysis.geometry import mask_bounds, pixel_grid
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fabric import Piece
@@ -52,10 +52,9 @@ def _of_surface(image: Pixels, surface: Mask, unit: float) -> Floats:
     return np.stack([light, blurred(detail, 0.015 * unit), plainness])
 
 
-def shading(image: Pixels, parts: Labels, surfaces: list[tuple[Part, ...]], unit: float) -> Shading:
-    """Each of `surfaces` is a group of parts of one colour."""
+def shading(image: Pixels, parts: Labels, unit: float) -> Shading:
     fields = np.zeros((3, *parts.shape), np.float32)
-    for group in surfaces:
+    for group in GARMENT_GROUPS:
         surface = where(parts, *group)
         if surface.sum() > 0.03 * unit**2:
             (left, top), (right, bottom) = mask_bounds(surface).astype(int)

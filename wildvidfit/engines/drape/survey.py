@@ -77,6 +77,7 @@ def _measure(crop: Crop) -> list[float]:
     beside = (np.minimum(*(arm.gap for arm in form.arms)) < 0.03 * form.unit) & (abs(form.aside) > 0.3)
     centre, chest = _extent(form, clothes & ~beside, CHEST)
     middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
+    bodice = middle & (form.down < 0.6)
     top = form.down[middle & (parts == Part.TOP)]
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
@@ -89,7 +90,7 @@ def _measure(crop: Crop) -> list[float]:
         np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
         np.percentile(top, 96) + 0.03 if len(top) > 20 else np.nan,
         _sleeve(form, parts),
-        np.mean(parts[middle] == Part.DRESS) if middle.any() else np.nan,
+        np.mean(parts[bodice] == Part.DRESS) if bodice.any() else np.nan,
         *_softness_and_grain(crop),
         centre,
         *(

@@ -24,7 +24,14 @@ from wildvidfit.training.task import Batch, Task, TrainSettings
 SHARD = 100
 FEATURE_STEP = 1 / 10  # features are cached as int8
 COLUMNS, ROWS = (side // PATCH for side in SIZE)
-LABEL_WEIGHTS = {Part.BACKGROUND: 0.7, Part.HANDS: 3, Part.ARMS: 2, Part.NECK: 2, Part.HAIR: 1.5, Part.CARRIED: 1.2}
+LABEL_WEIGHTS: dict[int, float] = {
+    Part.BACKGROUND: 0.7,
+    Part.HANDS: 3,
+    Part.ARMS: 2,
+    Part.NECK: 2,
+    Part.HAIR: 1.5,
+    Part.CARRIED: 1.2,
+}
 JOINT_WEIGHTS = [0.5, 1.5, 1.5, 1.5, 1.5, 1.5, 1.5, 1, 1, 0.6, 0.6, 0.5, 0.5, 1, 1]
 
 
@@ -107,7 +114,7 @@ class AnalyserTask(Task):
                 save_file(shard, partial := file.with_suffix(".partial"))
                 partial.replace(file)
             self.shards.append(load_file(file))
-        return AnalyserHead().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return AnalyserHead().to(memory_format=torch.channels_last)
 
     def __len__(self) -> int:
         return self.settings.scenes
