@@ -1,4 +1,4 @@
-# WildVidFit as the paper gives it. For one GPU of 80 GB; on a smaller one, raise accumulation.
+# WildVidFit as the paper gives it. If memory runs out, raise accumulation or set gradient_checkpointing.
 task: tryon
 base: stable-diffusion-v1-5/stable-diffusion-v1-5
 freeze_encoder: true

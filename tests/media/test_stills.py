@@ -114,7 +114,7 @@ def test_arrays_and_images_are_read_and_not_shared():
         (np.zeros((0, 8, 3), np.uint8), "height x width x 3"),
         (np.full((8, 8, 3), 200.0), "between 0 and 1"),
         (np.full((8, 8, 3), np.nan), "between 0 and 1"),
-        (7, "not a int"),
+        (7, "not int"),
     ],
 )
 def test_what_is_not_an_image_is_refused(item, message):

@@ -20,7 +20,7 @@ def _report(skips: list[Skip], table: Path) -> None:
     for line in lines[:LISTED]:
         console.print(line)
     if lines:
-        console.print(f"All {len(skips)} skipped files and frames are listed in {table}")
+        console.print(f"Every skipped file and frame is listed in {table}")
 
 
 def prepare_command(

@@ -87,6 +87,4 @@ def open_source(item: SourceLike, frame_rate: float = 30.0) -> Source:
         return StillSource(read_image(item))
     if isinstance(item, Sequence | np.ndarray):
         return SequenceSource(item, frame_rate)
-    raise WildVidFitError(
-        f"A video must be a path, an image, or a list or array of images, not a {type(item).__name__}."
-    )
+    raise WildVidFitError(f"A video must be a path, an image, or a list or array of images, not {type(item).__name__}.")

@@ -124,7 +124,7 @@ def read_image(item: ImageLike) -> Picture:
             raise WildVidFitError(f"Cannot read {name}: {error}") from error
     if isinstance(item, np.ndarray):
         return _picture(_from_array(item, "the array"), "the array")
-    raise WildVidFitError(f"An image must be a path, a PIL image or a NumPy array, not a {type(item).__name__}.")
+    raise WildVidFitError(f"An image must be a path, a PIL image or a NumPy array, not {type(item).__name__}.")
 
 
 def write_result(picture: Picture, path: Path, suffix: str) -> None:

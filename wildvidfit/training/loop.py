@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator, PartialState
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import DistributedDataParallelKwargs, send_to_device, set_seed
+from accelerate.utils import send_to_device, set_seed
 from PIL import Image
 from torch import Tensor, nn
 
@@ -61,7 +61,6 @@ def _accelerator(settings: TrainSettings, folder: RunFolder) -> Accelerator:
         ),
         log_with=trackers or None,
         project_dir=folder.own,
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
     )
 
 

@@ -83,7 +83,7 @@ class Task(ABC):
 
     @abstractmethod
     def build(self) -> nn.Module:
-        """The network, with `requires_grad` on what learns. Caches are filled here."""
+        """The network, with `requires_grad` on just what every loss depends on. Caches are filled here."""
 
     @abstractmethod
     def __len__(self) -> int:

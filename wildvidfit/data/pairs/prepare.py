@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import json
-import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -155,7 +154,7 @@ def prepare(
                 files = {field: f"{ITEMS}/{key}/{record[field]}" for field in FILES}
                 records.append({"source": name, "split": split} | record | files)
         _write_reports(output, records, skips)
-        for stale in set(os.listdir(output / ITEMS)) - keys:  # noqa: PTH208
+        for stale in {item.name for item in (output / ITEMS).iterdir()} - keys:
             shutil.rmtree(output / ITEMS / stale, ignore_errors=True)
     tests = sum(record["split"] == TEST for record in records)
     return Summary(layout, len(records) - tests, tests, sum(record["worn"] for record in records), skips)

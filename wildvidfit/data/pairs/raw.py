@@ -85,7 +85,8 @@ def _by_table(root: Path, files: list[Path], table: Path) -> list[Entry]:
         return same[0]
 
     columns, rows = _table(table)
-    entries, splits = [], {}  # type: ignore[var-annotated]
+    entries: list[Entry] = []
+    splits: dict[Path, str] = {}
     for line, cells in rows:
         at = f"{table}, line {line}"
         row = dict.fromkeys(COLUMNS, "") | {name: cells[place] for name, place in columns.items() if place < len(cells)}

@@ -97,7 +97,9 @@ def flattened(image: Pixels, parts: Labels, pose: Pose, category: Category) -> t
         return None
     # A garment is the same on both sides, so what hides one side is filled in from the other's outline.
     outline = cv2.morphologyEx((known | known[:, ::-1]).view(np.uint8), cv2.MORPH_CLOSE, _disc(0.04 * unit))
-    alpha = cv2.GaussianBlur(binary_fill_holes(largest_pieces(outline.view(bool))).astype(np.float32), (0, 0), 0.015 * unit)
+    alpha = cv2.GaussianBlur(
+        binary_fill_holes(largest_pieces(outline.view(bool))).astype(np.float32), (0, 0), 0.015 * unit
+    )
     alpha = (6 * alpha - 2.5).clip(0, 1)
     (left, top), (right, bottom) = (mask_bounds(alpha > 0) + 0.05 * unit * np.array([[-1], [1]])).clip(0).astype(int)
     flat, known, alpha = (layer[top:bottom, left:right] for layer in (flat, known, alpha))

@@ -56,7 +56,7 @@ def _start_transparent(student: AutoencoderTiny) -> None:
     """
     tent = torch.outer(*[torch.tensor([0.25, 0.5, 0.25])] * 2)
     for layers in (student.encoder.layers, student.decoder.layers):
-        first, *between, last = (layer for layer in layers if isinstance(layer, nn.Conv2d))
+        _, *between, last = (layer for layer in layers if isinstance(layer, nn.Conv2d))
         for conv in between:
             conv.weight.mul_(0.5).add_(torch.eye(conv.in_channels)[..., None, None] * tent)
         for block in (layer.conv for layer in layers if isinstance(layer, AutoencoderTinyBlock)):
