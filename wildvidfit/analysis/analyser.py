@@ -15,7 +15,7 @@ from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, tra
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.hub import shipped
 from wildvidfit.models.analyser import JOINT_CELL, PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
-from wildvidfit.models.backbone import PATCH, shared_backbone
+from wildvidfit.models.backbone import PATCH, TAPPED_BLOCKS, shared_backbone
 from wildvidfit.models.heads import load_head
 
 SEARCH_PATCHES = 560
@@ -42,6 +42,7 @@ class Person:
     cells: View  # where `chances` lies in the picture
     colours: Floats  # the picture at the cells
     score: float
+    look: Floats  # the mean DINOv2 feature of their clothes, at unit length
 
     @property
     def body(self) -> Floats:
@@ -82,6 +83,12 @@ def _joints(reading: Reading, rows: int, columns: int) -> tuple[Tensor, Tensor]:
     return (weights * reading.votes[0]).sum(1), near.sum(1)
 
 
+def _look_of_clothes(features: Tensor, reading: Reading) -> Floats:
+    clothes = functional.avg_pool2d(reading.parts.softmax(1)[:, list(CLOTHES)].sum(1), round(PATCH / PART_CELL))
+    last_block = features[0].chunk(len(TAPPED_BLOCKS))[-1]
+    return functional.normalize((last_block * clothes**2).sum((1, 2)), dim=0).cpu().numpy()
+
+
 def _one_lower_garment(chances: Floats, hip_row: int) -> Floats:
     """People wear one of a dress, a skirt and trousers, so all the cloth below the hips votes on which."""
     lower, odds = chances[..., list(LOWER_ODDS)], np.array(list(LOWER_ODDS.values()), np.float32)
@@ -104,9 +111,10 @@ class Analyser:
         load_head(self._head, weights or shipped("analyser.safetensors"))
         self._head.to(device)
 
-    def _look(self, image: Pixels, view: View) -> tuple[Tensor, Tensor]:
+    def _look(self, image: Pixels, view: View) -> tuple[Tensor, Tensor, Tensor]:
         pixels = torch.from_numpy(view.cut(image, PADDING))[None].to(self._backbone.device)
-        return self._head.stem(self._backbone(pixels).float()), pixels
+        features = self._backbone(pixels).float()
+        return self._head.stem(features), pixels, features
 
     def _sightings(self, grid: Tensor, view: View) -> list[tuple[float, Whereabouts]]:
         found = self._head.find(grid)[0]
@@ -131,7 +139,7 @@ class Analyser:
             return None
         scale = min(LONGEST_TORSO / near.torso_length, PATCH * np.sqrt(READ_PATCHES / np.prod(box[1] - box[0])))
         view = View.of(box, zoom * scale, PATCH)
-        grid, pixels = self._look(image, view)
+        grid, pixels, features = self._look(image, view)
         chest = torch.from_numpy(transformed(near.chest, view.from_source))[None].to(grid.device)
         reading = self._head.read(grid, pixels, chest)
         joints, confidence = (value.cpu().numpy() for value in _joints(reading, 2 * grid.shape[2], 2 * grid.shape[3]))
@@ -145,7 +153,8 @@ class Analyser:
         ]
         chances = reading.parts[0].softmax(0).permute(1, 2, 0).contiguous().cpu().numpy()
         chances = _one_lower_garment(chances, int(joints[HIPS, 1].mean() / PART_CELL))
-        person = Person(pose, chances, cells, cells.cut(image).astype(np.float32), max(scores, default=0))
+        colours, look = cells.cut(image).astype(np.float32), _look_of_clothes(features, reading)
+        person = Person(pose, chances, cells, colours, max(scores, default=0), look)
         seen = (person.body > 0.5).sum() / (torso * cells.scale + 1) ** 2
         sure = pose.confidence[: Joint.RIGHT_HIP + 1].max() > 0.6
         return person if person.score > PRESENT and seen > 0.12 and sure else None

@@ -75,4 +75,4 @@ def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple
         pose = last.pose if share == 1 else _between(first.pose, last.pose, share)
         before = _between(first.pose, last.pose, (index - 1) / (len(images) - 1))
         motion = _motion(onward[index - 1], before, from_first[index - 1][0], cells)
-        yield Person(pose, chances, cells, colours[index], last.score), motion
+        yield replace(last, pose=pose, chances=chances, cells=cells, colours=colours[index]), motion

@@ -18,6 +18,7 @@ from wildvidfit.media.source import Source
 REGIONS = ([Part.TOP, Part.DRESS], [Part.TROUSERS, Part.SKIRT, Part.DRESS], [Part.HAIR], list(SKIN))
 REGION_WEIGHTS = np.array([3, 2, 1, 1])
 SAME_PERSON = 19  # the largest distance in Lab, with lightness discounted
+SAME_CLOTHES = 0.7  # the least cosine between two looks at one outfit, from any side
 SCOUT_STRIDE, SCOUT_LOOKS = 24, 4
 PALETTE_STEP = 16  # levels to a side of a colour bin
 PALETTE_SHAPE = (256 // PALETTE_STEP,) * 3
@@ -38,6 +39,7 @@ class Identity:
     colours: Floats  # Lab, for each of REGIONS
     seen: Floats  # 0 to 1, for each
     palette: Floats  # the share of their clothes in each colour bin, when last seen apart from others
+    look: Floats
     chest: Floats
     torso_length: float
 
@@ -51,7 +53,9 @@ class Identity:
         seen = np.minimum(weights.sum(1) / (0.3 * torso * person.cells.scale) ** 2, 1)
         clothes = person.chances[..., list(CLOTHES)].sum(-1).ravel() ** 4
         palette = np.bincount(_bins(person).ravel(), clothes / (clothes.sum() + 1e-6), np.prod(PALETTE_SHAPE))
-        return cls(cv2.cvtColor(unfaded[None], cv2.COLOR_RGB2LAB)[0], seen, palette, person.pose.chest, torso)
+        return cls(
+            cv2.cvtColor(unfaded[None], cv2.COLOR_RGB2LAB)[0], seen, palette, person.look, person.pose.chest, torso
+        )
 
     def without_others(self, person: Person) -> Person:
         """Where two people overlap, cloth of a colour that this one does not wear is the other's."""
@@ -73,7 +77,8 @@ class Identity:
         """The one who looks like this. Between look-alikes, the nearer to where this one was."""
         costs = []
         for person in people:
-            if (gap := self.unlike(Identity.of(person))) < SAME_PERSON:
+            other_cut = max(SAME_CLOTHES - float(self.look @ person.look), 0)
+            if (gap := self.unlike(Identity.of(person)) + 90 * other_cut) < SAME_PERSON:
                 away = np.linalg.norm(person.pose.chest - self.chest) / self.torso_length
                 costs.append((gap + 3 * min(float(away), 2), person))
         return min(costs, key=lambda cost: cost[0])[1] if costs else None
@@ -83,10 +88,16 @@ class Identity:
         new = Identity.of(person)
         if _is_crowded(person):
             return replace(self, chest=new.chest, torso_length=new.torso_length)
+        look = 0.85 * self.look + 0.15 * new.look
         share = (0.15 * new.seen / (0.15 * new.seen + 0.85 * self.seen + 1e-6))[:, None]
         colours = self.colours + share * (new.colours - self.colours)
         return Identity(
-            colours, np.maximum(self.seen, new.seen), (self.palette + new.palette) / 2, new.chest, new.torso_length
+            colours,
+            np.maximum(self.seen, new.seen),
+            (self.palette + new.palette) / 2,
+            look / np.linalg.norm(look),
+            new.chest,
+            new.torso_length,
         )
 
 

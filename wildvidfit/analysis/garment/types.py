@@ -30,7 +30,7 @@ class Kind(StrEnum):
 
 
 class Landmark(IntEnum):
-    """Points on a garment's outline, or estimates where cloth hides them. Each is found twice: on the photo's left, and on its right.
+    """Points on a garment's outline, estimated where cloth hides them. Each has a twin: photo's left, and right.
 
     On a sleeveless garment CUFF_OUTER lies on SHOULDER, and CUFF_INNER on ARMPIT.
     """

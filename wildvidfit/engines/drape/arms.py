@@ -5,7 +5,7 @@ import numpy as np
 from wildvidfit.analysis.body import Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import grown, profile, ramp
+from wildvidfit.engines.drape.fields import depth, grown, profile, ramp
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
@@ -26,7 +26,7 @@ class Arm:
         armhole = (0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
         self._reach = reach = limb.gap + np.where(trunk_gap < 0, armhole, 0).astype(np.float32)
         # The trunk's outline is known only roughly; beside an arm on the far side, doubt goes to the trunk.
-        trunk_gap = trunk_gap - 0.2 * unit * float(np.interp(self.farness, [0.15, 0.6], [0, 1]))
+        trunk_gap = trunk_gap - 0.14 * unit * float(np.interp(self.farness, [0.15, 0.6], [0, 1]))
         self._unhidden = (trunk_gap > 0) | np.where(limb.along > 1, lower_shows, upper_shows)
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness
         sleeved = old_top & (limb.along < wearer.sleeve + (0.2 if wearer.sleeve < LONG_SLEEVE else 9))
@@ -50,7 +50,8 @@ class Arm:
             return np.zeros_like(self.bare)
         canvas = self._canvas
         # Cloth stands off the skin, less so at the wrist.
-        loose = np.where(self._limb.along < 1.7, grown(self.bare, 0.022 * canvas.unit), grown(self.bare, canvas.rim))
+        ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.05, 0.025, 0.012]) * canvas.unit
+        loose = depth(~self.bare) <= ease
         rim = grown(self.old_sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS)
         return (self.old_sleeve | rim | (loose & (self._limb.along < 1.97))) & self._within(pattern.sleeve_length)
 

@@ -7,7 +7,7 @@ from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.geometry import chained, warped_labels
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import blurred, grown, spread
+from wildvidfit.engines.drape.fields import Box, blurred, grown, spread
 
 
 def _scenery(crop: Crop) -> Mask:
@@ -38,14 +38,16 @@ class Backdrop:
         )
         cv2.copyTo(seen, seen[..., 3] & (move | (self._plate[..., 3] == 0)), self._plate)
 
-    def behind(self, crop: Crop) -> Floats:
-        """The crop without the person."""
-        scenery, image = _scenery(crop), crop.image.astype(np.float32)
-        plate = self._recalled(crop.to_source, crop.parts.shape[::-1])
+    def behind(self, crop: Crop, box: Box) -> Floats:
+        """That part of the crop, without the person."""
+        scenery, image = _scenery(crop)[box], crop.image[box].astype(np.float32)
+        plate = self._recalled(crop.to_source, crop.parts.shape[::-1])[box]
         known = plate[..., 3] > 0
         # The memory holds where it agrees with the scenery that can be seen close by.
-        error = cv2.absdiff(plate[..., :3], crop.image).max(-1)
+        error = cv2.cvtColor(cv2.absdiff(plate[..., :3], crop.image[box]), cv2.COLOR_RGB2GRAY)
         both, reach = (known & scenery).astype(np.float32), 0.08 * crop.pose.torso_length
-        usable = known & ~scenery & ((blurred(error * both, reach) + 0.5) / (blurred(both, reach) + 0.02) < 9)
+        usable = known & ~scenery & ((blurred(error * both, reach) + 0.5) / (blurred(both, reach) + 0.02) < 7)
+        if not (scenery | usable).any():  # the person fills it
+            return image
         image[usable] = plate[usable, :3]
         return spread(image, scenery | usable)

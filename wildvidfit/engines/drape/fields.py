@@ -3,7 +3,16 @@
 import cv2
 import numpy as np
 
+from wildvidfit.analysis.geometry import mask_bounds
 from wildvidfit.arrays import Floats, Mask
+
+Box = tuple[slice, slice]
+
+
+def around(mask: Mask, margin: float) -> Box:
+    """The rows and columns that hold a mask, so that work can stop there."""
+    (left, top), (right, bottom) = (mask_bounds(mask) + np.array([[-1], [1]]) * (margin + 3)).clip(0).astype(int)
+    return slice(top, bottom), slice(left, right)
 
 
 def blurred(field: np.ndarray, sigma: float) -> Floats:
@@ -21,11 +30,11 @@ def mean_near(field: Floats, weights: Floats, sigma: float) -> Floats:
 
 def depth(mask: Mask) -> Floats:
     """Each pixel's distance from the nearest one outside the mask."""
-    return np.minimum(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5), 1e4)
+    return np.minimum(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3), 1e4)
 
 
 def grown(mask: Mask, radius: float) -> Mask:
-    if radius > 4:
+    if radius > 7:
         return depth(~mask) <= radius
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(round(radius), 1) + 1,) * 2)
     return cv2.dilate(mask.view(np.uint8), disc).view(bool)
@@ -47,13 +56,13 @@ def profile(values: Floats, knots: list[float] | Floats, heights: list[float] | 
 def spread(image: np.ndarray, known: Mask) -> Floats:
     """The picture with the known pixels' colours diffused into the rest (push-pull)."""
     weights = known.astype(np.float32)
-    levels = [cv2.merge([*cv2.split(image * weights[..., None]), weights])]
+    levels = [cv2.merge([*(channel * weights for channel in cv2.split(image)), weights])]
     while max(levels[-1].shape[:2]) > 1:
         levels.append(cv2.pyrDown(levels[-1]))
     filled = levels.pop()
-    filled = filled[..., :-1] / (filled[..., -1:] + 1e-9)
+    filled /= filled[..., -1:] + 1e-9
     for level in reversed(levels):
-        doubt = np.maximum(0.25 - level[..., -1:], 0)
-        coarse = cv2.resize(filled, level.shape[1::-1]).reshape(*level.shape[:2], -1)
-        filled = (level[..., :-1] + doubt * coarse) / (level[..., -1:] + doubt)
-    return filled
+        doubt = np.maximum(0.25 - level[..., -1], 0)
+        total = level + cv2.resize(filled, level.shape[1::-1]) * cv2.merge([doubt] * 4)
+        filled = total / cv2.merge([level[..., -1] + doubt] * 4)
+    return cv2.cvtColor(filled, cv2.COLOR_RGBA2RGB)

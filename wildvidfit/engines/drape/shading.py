@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import GARMENT_GROUPS, where
-from wildvidfit.analysis.geometry import mask_bounds, pixel_grid
+from wildvidfit.analysis.geometry import pixel_grid
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import blurred, grown, mean_near, ramp
+from wildvidfit.engines.drape.fields import around, blurred, grown, mean_near, ramp
 
 FLARE = 22  # levels added before taking ratios, so that noise in dark cloth is not read as folds
 
@@ -28,7 +28,8 @@ def _dyed(colours: Floats, usual: Floats, lightness: Floats) -> Mask:
     astray = cv2.transform(colours + FLARE, np.eye(3) - np.outer(hue, hue))
     tolerance = (0.06 + 0.16 * np.ptp(hue)) * np.linalg.norm(usual + FLARE) + 2
     off_hue = cv2.transform(np.square(astray), np.ones((1, 3))) > tolerance**2
-    steep = cv2.morphologyEx(lightness, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0.4
+    steepest = np.interp(usual.mean(), [90, 210], [0.4, 0.15])  # light cloth fills its own shadows
+    steep = cv2.morphologyEx(lightness, cv2.MORPH_GRADIENT, np.ones((3, 3))) > steepest
     return off_hue | steep | (lightness > 0.42) | (lightness < -0.75)
 
 
@@ -57,8 +58,7 @@ def shading(image: Pixels, parts: Labels, unit: float) -> Shading:
     for group in GARMENT_GROUPS:
         surface = where(parts, *group)
         if surface.sum() > 0.03 * unit**2:
-            (left, top), (right, bottom) = mask_bounds(surface).astype(int)
-            box = np.s_[max(top - 3, 0) : bottom + 3, max(left - 3, 0) : right + 3]
+            box = around(surface, 0)
             own = _of_surface(image[box], np.ascontiguousarray(surface[box]), unit)
             np.copyto(fields[:, box[0], box[1]], own, where=grown(surface, 2)[box])
     return Shading(*(blurred(field, 0.4) for field in fields))

@@ -13,6 +13,7 @@ from wildvidfit.engines.drape.fields import grown, profile, ramp, spread
 from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.lower import bare_legs, skirt_outline
 from wildvidfit.engines.drape.pattern import Pattern, neck_opening
+from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.survey import Wearer
 from wildvidfit.engines.drape.wrap import MAGNIFIED, lay_round_trunk
 
@@ -70,16 +71,16 @@ def _neckline(canvas: Canvas, pattern: Pattern, fit: Fit) -> Mask:
     return neck_opening((form.aside - lean) / profile(form.down, [fit.collar - 0.04, fit.collar], [NECK, width]), down)
 
 
-def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit) -> Mask:
-    """The shoulders that a sleeveless garment leaves bare."""
-    form, chest = canvas.form, canvas.wearer.chest
-    if pattern.sleeve_length or abs(np.cos(form.pose.facing)) < 0.3:
+def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mask:
+    """The shoulders that a sleeveless garment leaves bare. They turn with the body."""
+    if pattern.sleeve_length:
         return np.zeros_like(canvas.in_front)
-    strap = float(np.clip(pattern.shoulder_width * fit.wide / 2, 0.2, 0.42 * canvas.wearer.span))
-    edge = profile(
-        form.down, [-0.02, 0.1, 0.19, ARMPIT], [strap, strap + 0.15 * (chest - strap), (strap + chest) / 2, chest]
-    )
-    return (abs(form.aside) > edge) & (form.down < ARMPIT)
+    form, wearer = canvas.form, canvas.wearer
+    strap = float(np.clip(pattern.shoulder_width * fit.wide / 2, 0.2, 0.42 * wearer.span)) / wearer.chest
+    sideways = np.where(abs(across) < 1, abs(np.sin(form.round_trunk(across))), 1)
+    edge = profile(form.down, [-0.02, 0.1, 0.19, ARMPIT], [strap, 0.85 * strap + 0.15, (strap + 1) / 2, 1])
+    over_the_shoulder = (form.down < -0.12) & (abs(form.aside) < 0.2)
+    return (sideways > edge) & ~over_the_shoulder
 
 
 def _bulk(canvas: Canvas, trunk_gap: Floats) -> Mask:
@@ -98,7 +99,7 @@ def _bare_shoulders(canvas: Canvas, region: Mask) -> None:
     form = canvas.form
     roundness = np.minimum(*(arm.distance / arm.radius for arm in form.arms))
     slope = (abs(form.aside) < form.span / 2) & (form.down > -0.11 - 0.3 * (form.span / 2 - abs(form.aside)))
-    flesh = region & (slope | (roundness < 1))
+    flesh = region & (slope | (roundness < 1) | ((abs(form.aside) < 0.7 * canvas.wearer.chest) & (form.down > -0.12)))
     canvas.clear(region & ~flesh)
     canvas.lay_skin(
         flesh, roundness * (0.45 + 0.55 * ramp(abs(form.aside), form.span / 2 - 0.08, form.span / 2)), Part.ARMS
@@ -114,6 +115,8 @@ def _uncover_below(canvas: Canvas, coat: Mask) -> None:
         colours = (
             spread(canvas.image, lower) * (0.8 + 0.25 * ramp(gap, 0.03 * canvas.unit, -0.08 * canvas.unit))[..., None]
         )
+        folds = creases(9, 9).at(canvas.form.aside * 1.5, canvas.form.down - 1, (192, 192))
+        colours *= (1 + 0.0016 * (folds - 128))[..., None]
         canvas.clear(coat & ~legs)
         canvas.lay(legs, colours, Part.TROUSERS)
 
@@ -137,8 +140,16 @@ def put_on_upper(canvas: Canvas, pattern: Pattern) -> None:
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
     trunk |= grown(trunk, canvas.rim) & canvas.has(Part.BACKGROUND)
     bulk = trunk & _bulk(canvas, trunk_gap) & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS)
+    if not pattern.sleeve_length:  # what is left of an old sleeve on the far side
+        bulk |= (
+            trunk
+            & old_top
+            & (trunk_gap > 0.05 * unit)
+            & (form.down > ARMPIT)
+            & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
+        )
     trunk &= ~bulk
-    armholes = _armholes(canvas, pattern, fit)
+    armholes = _armholes(canvas, pattern, fit, across)
     throat = canvas.has(Part.NECK) & (form.down < fit.collar)
     bared = trunk & (_neckline(canvas, pattern, fit) | throat | armholes)
     canvas.clear(bulk | (uncovered & (trunk_gap >= 0)))

@@ -1,5 +1,6 @@
 """Wrapping flat pieces round the trunk."""
 
+import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import Part
@@ -31,6 +32,7 @@ def lay_round_trunk(
     flat, along = narrowing * flat + bend / size[0], along - bend / size[1]
     pixels = (size[0] * canvas.unit * MAGNIFIED / narrowing, size[1] * canvas.unit)
     colours = pattern.front.at(flat, along, pixels)
-    np.copyto(colours, pattern.back.at(-flat, along, pixels), where=on_back[..., None])
+    if (on_back & region).any():
+        cv2.copyTo(pattern.back.at(-flat, along, pixels), on_back.view(np.uint8), colours)
     folds = 128 + (creases(14, 4).at(flat, along, pixels) - 128) * np.clip(0.3 + along, 0, 1.3)
     canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1) ** 1.5, folds, part)
