@@ -106,6 +106,7 @@ class WildVidFit:
         with destination(shown, path, inputs) as sink:
             outfit = cut_outfit(self._cutter, fronts, backs, _listed(category))
             with closing(self._track(source, person, progress, consecutive=not (preview or source.is_still))) as track:
+                progress("Dressing", 0, len(track.records))
                 pairs = self._dressed(engine, source, track, outfit, masks)
                 if preview:
                     pairs = iter([(next(shown.frames()), sheet(pairs))])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from wildvidfit.errors import WildVidFitError
 
@@ -17,7 +17,9 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 def progress_bar() -> Progress:
     label = TextColumn("{task.description}", markup=False)
-    return Progress(label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), console=console)
+    return Progress(
+        label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn(), console=console
+    )
 
 
 def run(command: Callable[..., None]) -> None:

@@ -22,6 +22,10 @@ class Arm:
         self.farness = float(SIDES[index] * np.sin(facing))
         upper_shows = self.farness < 0.55
         lower_shows = wearer.hands_seen[index] > 0.3 or (self.farness < 0.3 and np.cos(facing) > -0.3)
+        if wearer.sleeve < 1.4:  # then an arm that is in view shows skin past its cuff
+            past_cuff = (limb.gap < 0) & (limb.along > wearer.sleeve + 0.15) & (limb.along < wearer.sleeve + 0.7)
+            skin = past_cuff & canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED)
+            upper_shows &= bool(np.count_nonzero(skin) > 0.2 * np.count_nonzero(past_cuff))
         # Seen square on, the sleeve starts at the trunk's edge, not at the joint inside it.
         armhole = (0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
         self._reach = reach = limb.gap + np.where(trunk_gap < 0, armhole, 0).astype(np.float32)

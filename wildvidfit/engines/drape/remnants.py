@@ -9,8 +9,8 @@ from wildvidfit.engines.drape.fields import grown
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
-SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.HAIR, Part.CARRIED)
-DISTINCT, ALIKE = 42, 16  # distances in Lab, with lightness halved
+SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED)
+DISTINCT, ALIKE = 36, 15  # distances in Lab, with lightness discounted
 
 
 def _usual(lab: Floats, region: Mask) -> Floats:
@@ -28,7 +28,7 @@ def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
 
 def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
     """The labels, with those scraps given back to the garment beside them."""
-    lab = cv2.transform(cv2.cvtColor(image, cv2.COLOR_RGB2LAB).astype(np.float32), np.diag([0.5, 1, 1]))
+    lab = cv2.transform(cv2.cvtColor(image, cv2.COLOR_RGB2LAB).astype(np.float32), np.diag([0.35, 1, 1]))
     labels, colours = parts.copy(), {part: _usual(lab, parts == part) for part in SUSPECTS}
     for group in GARMENT_GROUPS:
         cloth = where(parts, *group)

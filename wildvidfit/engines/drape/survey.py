@@ -11,12 +11,13 @@ from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats, Labels
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import blurred
+from wildvidfit.engines.drape.fields import blurred, depth
 from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
 CHEST, SEAT = (0.38, 0.7), (0.85, 1.05)
 LONG_SLEEVE = 1.7
+FOREARM = 0.08  # its usual radius
 USUAL_SKIN = np.array([200, 155, 130])
 
 
@@ -29,6 +30,7 @@ class Wearer:
     seat: float
     collar: float  # where the shoulders meet the neck
     hem: float  # where the old top ends
+    build: float  # the limbs' thickness, against the usual
     sleeve: float  # how far along the arm the old sleeves reach
     in_dress: bool
     softness: float  # the clip's blur, in pixels
@@ -38,10 +40,6 @@ class Wearer:
     skin: Floats
     black: float
     white: Floats
-
-    @property
-    def build(self) -> float:
-        return float(np.clip(self.span / 0.68, 0.85, 1.15))
 
 
 def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[float, float]:
@@ -81,6 +79,7 @@ def _measure(crop: Crop) -> list[float]:
     top = form.down[middle & (parts == Part.TOP)]
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
+    forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
     skin = image[where(parts, *SKIN)]
     black, white = levels(crop.image)
     return [
@@ -89,6 +88,7 @@ def _measure(crop: Crop) -> list[float]:
         _extent(form, clothes & ~beside, SEAT)[1],
         np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
         np.percentile(top, 96) + 0.03 if len(top) > 20 else np.nan,
+        np.percentile(forearms, 92) / form.unit / FOREARM if len(forearms) > 0.08 * form.unit**2 else np.nan,
         _sleeve(form, parts),
         np.mean(parts[bodice] == Part.DRESS) if bodice.any() else np.nan,
         *_softness_and_grain(crop),
@@ -116,14 +116,15 @@ def _smoothed(series: Floats, sigma: float, default: float = 0) -> Floats:
 
 def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     """Reads the whole shot, then gives the wearer in each of its frames."""
-    span, chest, seat, collar, hem, sleeve, dress, softness, grain, centre, *rest = np.array(
+    span, chest, seat, collar, hem, limbs, sleeve, dress, softness, grain, centre, *rest = np.array(
         [np.array(_measure(crop)) for crop in shot]
     ).T
     shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
     half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
     half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
     neck = float(np.clip(_usual(collar, -0.19) - 0.02, -0.27, -0.15))
-    old = _usual(hem, 1), _usual(sleeve, 2), _usual(dress, 0) > 0.5
+    build = float(np.clip((2 * _usual(limbs, shoulders / 0.68) + shoulders / 0.68) / 3, 0.78, 1.15))
+    old = _usual(hem, 1), build, _usual(sleeve, 2), _usual(dress, 0) > 0.5
     fixed = shoulders, half_chest, half_seat, neck, *old, _usual(softness, 0), _usual(grain, 0)
     hands = np.transpose([_smoothed(series, 3) for series in rest[:2]])
     skin = np.transpose([_smoothed(series, 3, usual) for series, usual in zip(rest[2:5], USUAL_SKIN, strict=True)])

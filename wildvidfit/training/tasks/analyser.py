@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import default_collate
@@ -19,9 +18,9 @@ from wildvidfit.data.scenes import SIZE
 from wildvidfit.models.analyser import JOINT_CELL, AnalyserHead, Reading, cell_centres
 from wildvidfit.models.backbone import PATCH, shared_backbone
 from wildvidfit.models.heads import save_head
+from wildvidfit.training.cache import TensorCache, file_marks
 from wildvidfit.training.task import Batch, Task, TrainSettings
 
-SHARD = 100
 FEATURE_STEP = 1 / 10  # features are cached as int8
 COLUMNS, ROWS = (side // PATCH for side in SIZE)
 LABEL_WEIGHTS: dict[int, float] = {
@@ -86,7 +85,7 @@ class AnalyserTask(Task):
     def __init__(self, settings: AnalyserSettings, data: Sequence[Path], work: Path) -> None:
         super().__init__(settings, data, work)
         self.scenes = AnalyserSet(data[0], settings.seed)
-        self.shards: list[Batch] = []
+        self.cache = TensorCache(work, "analyser", [settings.seed, file_marks(*self.scenes.street)], settings.scenes)
 
     def _labelled(self, index: int) -> Batch:
         scene, facing_trust = self.scenes.scene(index)
@@ -107,20 +106,14 @@ class AnalyserTask(Task):
         }
 
     def build(self) -> nn.Module:
-        for start in self.track(range(0, len(self), SHARD), "Making scenes"):
-            file = self.work / f"analyser-{self.settings.seed}-{start}.safetensors"
-            if not file.exists():
-                shard = default_collate([self._labelled(index) for index in range(start, start + SHARD)])
-                save_file(shard, partial := file.with_suffix(".partial"))
-                partial.replace(file)
-            self.shards.append(load_file(file))
+        self.cache.fill(self, lambda indices: default_collate([self._labelled(index) for index in indices]))
         return AnalyserHead().to(memory_format=torch.channels_last)
 
     def __len__(self) -> int:
         return self.settings.scenes
 
     def sample(self, index: int, random: np.random.Generator) -> Batch:
-        sample = {name: values[index % SHARD] for name, values in self.shards[index // SHARD].items()}
+        sample = self.cache[index]
         kept = random.random(sample["features"].shape[-1]) > 0.15
         return sample | {
             "chest": sample["chest"][:2] + sample["chest"][2] * torch.tensor(random.normal(0, 0.12, 2)).float(),

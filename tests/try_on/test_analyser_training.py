@@ -1,0 +1,81 @@
+"""The analyser's recipe, on a data folder drawn from the mannequin."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from drawn import crop_of, mannequin
+from PIL import Image
+
+from wildvidfit import WildVidFitError
+from wildvidfit.analysis.analyser import Analyser
+from wildvidfit.analysis.body import PALMS, SKIN, Part, where
+from wildvidfit.data.mannequin.person import random_mannequin
+from wildvidfit.data.mannequin.posing import Stance
+from wildvidfit.data.mannequin.render import Camera, Light
+from wildvidfit.data.street import BLAZEPOSE_JOINTS, BLAZEPOSE_KNUCKLES, street_figure
+from wildvidfit.training.tasks.analyser import AnalyserSettings, AnalyserTask
+
+
+@pytest.fixture
+def data(tmp_path):
+    crop = crop_of(mannequin())
+    for name in ("street/train", "poses/backgrounds", "poses/images", "flatlay"):
+        (tmp_path / name).mkdir(parents=True)
+        Image.fromarray(crop.image).save(tmp_path / name / "1.jpg")
+    classes = np.select([where(crop.parts, *SKIN), crop.parts == Part.TOP, crop.parts == Part.TROUSERS], [41, 51, 31])
+    Image.fromarray(classes.astype(np.uint8)).save(tmp_path / "street/train/1.png")
+    marks, joints = np.ones((33, 3)), crop.pose.joints / crop.parts.shape[::-1]
+    marks[BLAZEPOSE_JOINTS, :2], marks[BLAZEPOSE_KNUCKLES, :2] = joints[:13], joints[PALMS, None]
+    np.savez(tmp_path / "street/pose.npz", **{"1": marks})
+    (tmp_path / "poses/keypoints.json").write_text(json.dumps({"images": [], "annotations": []}))
+    return tmp_path
+
+
+def test_one_skin_class_is_split_by_the_pose(data):
+    truth, split = crop_of(mannequin()).parts, street_figure(data / "street/train/1.jpg").parts
+    for part in (Part.ARMS, Part.HANDS):
+        assert (split[truth == part] == part).mean() > 0.8
+
+
+def test_the_loss_falls_and_the_export_loads(data, tmp_path):
+    torch.manual_seed(0)
+    task = AnalyserTask(AnalyserSettings(scenes=2), [data], tmp_path)
+    model = task.build()
+    batch = torch.utils.data.default_collate([task.sample(index, np.random.default_rng(0)) for index in range(2)])
+    optimiser, losses = torch.optim.AdamW(model.parameters(), 2e-3), []
+    for _ in range(12):
+        (loss := task.loss(model, batch)).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        losses.append(loss.item())
+    assert losses[-1] < 0.7 * losses[0]
+    task.export(model, tmp_path)
+    Analyser(torch.device("cpu"), tmp_path / "analyser.safetensors")
+
+
+def test_a_missing_label_file_is_named(data, tmp_path):
+    (data / "street/train/1.png").unlink()
+    with pytest.raises(WildVidFitError, match=r"1\.png"):
+        AnalyserTask(AnalyserSettings(), [data], tmp_path)
+
+
+@pytest.mark.parametrize("facing", [0, 1.5, np.pi, -1.5])
+def test_the_shipped_analyser_reads_raised_arms_from_every_side(facing):
+    crop = crop_of(mannequin(seed=11), facing=facing, reach=((0.7, 0.2, 0.1), (0.2, 0.1, -0.9)))
+    image = np.pad(crop.image, ((0, 0), (60, 60), (0, 0)), "edge")
+    [person] = Analyser(torch.device("cpu")).people(image)
+    found, truth = person.parts_in((480, 520))[:, 60:-60] == Part.TOP, crop.parts == Part.TOP
+    assert np.cos(person.pose.facing - facing) > 0.85 and (found & truth).sum() > 0.85 * (found | truth).sum()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_mannequin_is_always_dressed(seed):
+    person = random_mannequin(np.random.default_rng(seed))
+    for facing in (0, np.pi):
+        figure = person.photograph(Stance(facing=facing), Camera((200, 260), 130), Light())
+        shoulders, hips = figure.pose.joints[1:3], figure.pose.joints[7:9]
+        x, y = np.concatenate([shoulders + share * (hips - shoulders) for share in (0.3, 0.97, 1.1)]).T
+        x = x + 0.35 * (x.mean() - x)
+        assert not where(figure.parts, Part.NECK, Part.LEGS)[y.astype(int), x.astype(int)].any()
