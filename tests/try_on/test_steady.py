@@ -36,6 +36,14 @@ def test_a_brief_mix_up_of_left_and_right_is_undone():
     assert abs(error).max() < 12 and all(abs(pose.facing) < 0.1 for pose in poses)
 
 
+@pytest.mark.parametrize(("seen_from_behind", "expected"), [(0, 1), (12, -1)])
+def test_hair_on_the_spine_keeps_a_back_view_but_never_makes_one(seen_from_behind, expected):
+    front, still = Pose(STANDING, np.ones(len(Joint)), 0), Motion(np.eye(2, 3), np.zeros((len(Joint), 2)))
+    poses = [front.side_swapped()] * seen_from_behind + [front] * 60
+    steadied = steady_poses([Observation(pose, True, still, hair_on_spine=0.4) for pose in poses])
+    assert all(np.cos(pose.facing) == pytest.approx(expected) for pose in steadied)
+
+
 def test_torso_motion_ignores_an_arm_that_crosses_it():
     truth, grid = cv2.getRotationMatrix2D((20, 20), 4, 1.03), pixel_grid((40, 40))
     way = transformed(grid, truth) - grid

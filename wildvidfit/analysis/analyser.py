@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wildvidfit.analysis.body import CLOTHES, HIPS, SKIN, Joint, Part, Pose
+from wildvidfit.analysis.body import CLOTHES, HIPS, SHOULDERS, SKIN, Joint, Part, Pose
 from wildvidfit.analysis.edges import sharp_labels
-from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, transformed, warped
+from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, pixel_grid, transformed, warped
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.hub import shipped
 from wildvidfit.models.analyser import JOINT_CELL, PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
@@ -54,6 +54,14 @@ class Person:
         outline = transformed(mask_bounds(self.body > 0.5), self.cells.to_source)
         limbs = self.pose.joints[self.pose.confidence > 0.4]
         return Whereabouts(self.pose.chest, torso, bounds(np.vstack([outline, limbs]), 0.22 * torso))
+
+    @property
+    def hair_on_spine(self) -> float:
+        """0 to 1. Hair that hangs down the middle of the trunk suggests a back view, wherever the face points."""
+        seen = self.pose.moved(self.cells.from_source)
+        between_shoulders = np.linalg.norm(pixel_grid(self.cells.size) - seen.joints[SHOULDERS].mean(0), axis=-1)
+        middle = self.chances[between_shoulders < 0.17 * seen.torso_length].sum(0)
+        return float(middle[Part.HAIR] / (middle.sum() + 1e-6))
 
     def chances_in(self, cells: View) -> Floats:
         chances = warped(self.chances, self.cells.to(cells), cells.size, fill=0)

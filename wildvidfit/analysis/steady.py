@@ -14,8 +14,8 @@ from wildvidfit.analysis.geometry import transformed
 from wildvidfit.arrays import Floats
 
 TORSO = [*SHOULDERS, *HIPS]
-TORSO_STIFFNESS, LIMB_STIFFNESS = 5.0, 0.35
-SWAP_COST = 0.25
+TORSO_STIFFNESS, LIMB_STIFFNESS = 14.0, 0.8
+SWAP_COST = 0.12
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,26 @@ class Observation:
     pose: Pose
     is_keyframe: bool
     motion: Motion | None  # None on a shot's first frame
+    hair_on_spine: float = 0
 
 
-def _side_swaps(poses: Sequence[Pose]) -> list[bool]:
+def _swap_cost(seen: Observation) -> float:
+    """A face turned over the shoulder can pass for a front view. Hair on the spine casts doubt, but alone turns nobody."""
+    doubt = np.interp(seen.hair_on_spine, [0.05, 0.2], [0, 0.9]) * np.cos(seen.pose.facing)
+    return SWAP_COST * (1 - float(doubt))
+
+
+def _side_swaps(keyframes: Sequence[Observation]) -> list[bool]:
     """Which poses have left and right mixed up: the fewest swaps that make the body move smoothly (Viterbi)."""
 
     def jump(first: Pose, second: Pose) -> float:
         moves = np.linalg.norm(first.joints - second.joints, axis=1) / first.torso_length
         return float(2 * moves[TORSO].mean() + moves.mean() + 1 - np.cos(first.facing - second.facing))
 
-    costs, choices = np.array([0, SWAP_COST]), []
-    for first, second in pairwise(poses):
-        same, crossed = jump(first, second), jump(first, second.side_swapped())
-        options = costs[:, None] + [[same, crossed + SWAP_COST], [crossed, same + SWAP_COST]]
+    costs, choices = np.array([0, _swap_cost(keyframes[0])]), []
+    for first, second in pairwise(keyframes):
+        same, crossed = jump(first.pose, second.pose), jump(first.pose, second.pose.side_swapped())
+        options = costs[:, None] + np.array([[same, crossed], [crossed, same]]) + np.array([0, _swap_cost(second)])
         choices.append(options.argmin(0))
         costs = options.min(0)
     path = [int(costs.argmin())]
@@ -66,7 +73,7 @@ def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
         return [shot[0].pose]
     keys = [index for index, seen in enumerate(shot) if seen.is_keyframe]
     # A frame between keyframes, and the motion that leads from it, name their sides as the keyframe before does.
-    swaps = np.array(_side_swaps([shot[key].pose for key in keys])).repeat(np.diff(keys, append=len(shot)))
+    swaps = np.array(_side_swaps([shot[key] for key in keys])).repeat(np.diff(keys, append=len(shot)))
     poses = [seen.pose.side_swapped() if swap else seen.pose for seen, swap in zip(shot, swaps, strict=True)]
     targets, steps = np.array([pose.joints for pose in poses]), []
     for before, swap, seen in zip(targets, swaps, shot[1:], strict=False):
@@ -76,7 +83,10 @@ def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
         steps.append(step)
     confidence = np.array([pose.confidence for pose in poses])
     weights = np.zeros_like(confidence)
-    weights[keys] = confidence[keys] ** 2 + 0.02
+    # A keyframe whose left and right sides disagree with each other is between two readings, and says little.
+    sides = np.array([targets[:, left, 0] - targets[:, right, 0] for left, right in (SHOULDERS, HIPS)])
+    torn = (sides.max(0) > 0.15 * poses[0].torso_length) & (sides.min(0) < -0.15 * poses[0].torso_length)
+    weights[keys] = (confidence**2 * np.where(torn, 0.05, 1)[:, None])[keys] + 0.02
     stiffness = [TORSO_STIFFNESS if joint in TORSO else LIMB_STIFFNESS for joint in Joint]
     moves = np.array(steps)
     joints = np.stack([_fit(targets[:, j], weights[:, j], moves[:, j], stiffness[j]) for j in Joint], 1)

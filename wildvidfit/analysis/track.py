@@ -69,7 +69,9 @@ class Track:
                     steps = carried(last[0], stretch.person, [last[1], *stretch.images])
                 for (person, motion), image in zip(steps, stretch.images, strict=True):
                     self._add(person, image, shot=len(self.records) - len(shot))
-                    shot.append(Observation(person.pose, person.pose is stretch.person.pose, motion))
+                    shot.append(
+                        Observation(person.pose, person.pose is stretch.person.pose, motion, person.hair_on_spine)
+                    )
                 last = person, image
             advance(len(self.records))
         self._steady(shot)

@@ -5,7 +5,7 @@ import numpy as np
 from wildvidfit.analysis.body import Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import depth, grown, profile, ramp
+from wildvidfit.engines.drape.fields import blurred, depth, grown, profile, ramp
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
@@ -28,6 +28,7 @@ class Arm:
             upper_shows &= bool(np.count_nonzero(skin) > 0.2 * np.count_nonzero(past_cuff))
         # Seen square on, the sleeve starts at the trunk's edge, not at the joint inside it.
         armhole = (0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
+        armhole += (0.45 * unit * max(self.farness, 0)) * (limb.along <= 1)  # the far arm passes behind the chest
         self._reach = reach = limb.gap + np.where(trunk_gap < 0, armhole, 0).astype(np.float32)
         # The trunk's outline is known only roughly; beside an arm on the far side, doubt goes to the trunk.
         trunk_gap = trunk_gap - 0.14 * unit * float(np.interp(self.farness, [0.15, 0.6], [0, 1]))
@@ -41,7 +42,8 @@ class Arm:
             & (limb.gap < 0.25 * unit)
             & (abs(canvas.form.aside) > 0.22)
         )
-        self.old_sleeve = nearest & sleeved & (beside | (self._unhidden & (reach < slack)))
+        flared = old_top & (trunk_gap > 0.2 * unit) & (limb.gap < 0.5 * unit) & (canvas.form.down < 0.95)
+        self.old_sleeve = nearest & (flared | (sleeved & (beside | (self._unhidden & (reach < slack)))))
         self.bare = nearest & canvas.has(Part.ARMS)
 
     def _within(self, length: float) -> Mask:
@@ -71,6 +73,9 @@ class Arm:
                 (canvas.crop.parts != Part.ARMS) | grown(self.old_sleeve, 2 * canvas.rim)
             )
             flesh &= ~canvas.has(Part.ARMS) | (limb.along > 0.25)  # a bare shoulder is drawn with the bodice
+            # Rounded together with the real arm, so that no corner shows where the two meet.
+            whole = blurred(flesh | self.bare | canvas.has(Part.HANDS), 0.03 * canvas.unit)
+            flesh &= (whole > 0.62) | ~grown(self.bare, 0.07 * canvas.unit) | grown(self.bare, 2 * canvas.rim)
             canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS), 0.25)
             canvas.lay_skin(flesh, limb.distance / limb.radius, Part.ARMS)
         if not (region := self.sleeve(pattern)).any():
