@@ -36,7 +36,7 @@ def test_a_brief_mix_up_of_left_and_right_is_undone():
     assert abs(error).max() < 12 and all(abs(pose.facing) < 0.1 for pose in poses)
 
 
-@pytest.mark.parametrize(("seen_from_behind", "expected"), [(0, 1), (12, -1)])
+@pytest.mark.parametrize(("seen_from_behind", "expected"), [(0, 1), (30, -1)])
 def test_hair_on_the_spine_keeps_a_back_view_but_never_makes_one(seen_from_behind, expected):
     front, still = Pose(STANDING, np.ones(len(Joint)), 0), Motion(np.eye(2, 3), np.zeros((len(Joint), 2)))
     poses = [front.side_swapped()] * seen_from_behind + [front] * 60

@@ -15,7 +15,7 @@ from wildvidfit.arrays import Floats
 
 TORSO = [*SHOULDERS, *HIPS]
 TORSO_STIFFNESS, LIMB_STIFFNESS = 14.0, 0.8
-SWAP_COST = 0.12
+SWAP_COST = 0.06
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Observation:
 
 
 def _swap_cost(seen: Observation) -> float:
-    """A face turned over the shoulder can pass for a front view. Hair on the spine casts doubt, but alone turns nobody."""
+    """A face turned over the shoulder can pass for a front view. Hair on the spine casts doubt, and no more."""
     doubt = np.interp(seen.hair_on_spine, [0.05, 0.2], [0, 0.9]) * np.cos(seen.pose.facing)
     return SWAP_COST * (1 - float(doubt))
 

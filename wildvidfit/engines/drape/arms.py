@@ -88,5 +88,5 @@ class Arm:
         size = (0.26 * canvas.unit, (0.55 * length + 0.1) * canvas.unit)
         colours = pattern.sleeves[1 - self._index].at(0.85 * across, along, size)
         folds = creases(4, 17).at(across, limb.along / 2 + 0.05 * across, (64, 192))
-        canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND), 0.4)
+        canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND) & (limb.along > 0.25), 0.4)
         canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1), folds, Part.TOP)
