@@ -25,9 +25,10 @@ from wildvidfit.data.mannequin.tailor import TopCut, skirt_shell, top_shell, tro
 from wildvidfit.data.mannequin.wardrobe import sewn
 
 CASES = 4
+# The label that marks the new garment in the true render. A jacket is worn over a top, so it borrows another.
 KINDS = {
     "top": Part.TOP,
-    "jacket": Part.TOP,
+    "jacket": Part.DRESS,
     "dress": Part.DRESS,
     "trousers": Part.TROUSERS,
     "shorts": Part.TROUSERS,
@@ -64,7 +65,7 @@ def case(tool: WildVidFit, kind: str, random: np.random.Generator) -> tuple[list
     )
     front = with_print(fabric, random) if kind == "top" else None
     new = [sewn(body, shell, part, fabric, front) for shell in cut]
-    kept = [] if part is Part.DRESS else [old_lower if part is Part.TOP else old_top]
+    kept = {"dress": [], "top": [old_lower], "jacket": [old_top, old_lower]}.get(kind, [old_top])
     reach = (random.uniform(0.2, 0.7), 0.15, -0.75)
     view = Stance(reach=(reach, reach), facing=random.uniform(-0.5, 0.5)), Camera((480, 640), 320), Light(strength=0.55)
     figures = [Mannequin(body, looks, outfit).photograph(*view) for outfit in ([old_top, old_lower], kept + new)]
@@ -91,7 +92,7 @@ def main(model: str = "auto", sheet: str | None = None) -> None:
     print("kind      masked SSIM  (unchanged source)  outline IoU")
     for number, kind in enumerate(KINDS):
         figures, pictures = zip(
-            *(case(tool, kind, np.random.default_rng([900, number, n])) for n in range(CASES)), strict=True
+            *(case(tool, kind, np.random.default_rng([901, number, n])) for n in range(CASES)), strict=True
         )
         print("{:10}{:11.3f}{:20.3f}{:13.3f}".format(kind, *np.mean(figures, axis=0)), flush=True)
         rows.append(np.hstack(pictures))

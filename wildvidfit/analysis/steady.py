@@ -15,7 +15,7 @@ from wildvidfit.arrays import Floats
 
 TORSO = [*SHOULDERS, *HIPS]
 TORSO_STIFFNESS, LIMB_STIFFNESS = 14.0, 0.8
-SWAP_COST = 0.06
+SWAP_COST = 0.08
 
 
 @dataclass(frozen=True)

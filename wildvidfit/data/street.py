@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -42,7 +43,7 @@ def _skin_parts(points: Floats, pose: Pose) -> Labels:
     """Each skin pixel goes to the part whose bone, less that part's thickness, is nearest."""
     joints, torso = pose.joints, pose.torso_length
     nose, neck, pelvis = joints[Joint.NOSE], joints[SHOULDERS].mean(0), joints[HIPS].mean(0)
-    bones = [
+    bones: list[tuple[Any, ...]] = [
         (Part.FACE, nose + (nose - neck) * 0.35, nose, 0.2),
         (Part.NECK, neck + (nose - neck) * 0.1, pelvis, 0.15),
         (Part.NECK, *(neck + (joints[SHOULDERS] - neck) * 0.6), 0.08),

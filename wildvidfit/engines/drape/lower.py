@@ -78,7 +78,9 @@ def _put_on_trousers(canvas: Canvas, pattern: Pattern, hem: float, scale: float)
         cut = profile(along, np.linspace(0, 1, ROWS)[::3], pattern.leg_widths[::3] * scale * 0.38 * unit)
         radius = np.clip(cut, leg.radius + 0.015 * unit, 0.2 * unit)
         nearest = leg.gap <= form.legs[1 - index].gap
-        own = ((leg.distance < radius) & (leg.along > 0.15)) | (nearest & (seat | (hugged & (leg.gap < 0.1 * unit))))
+        own = ((leg.distance < radius * profile(leg.along, [0.1, 0.7], [0.7, 1])) & (leg.along > 0.15)) | (
+            nearest & (seat | (hugged & (leg.gap < 0.1 * unit)))
+        )
         # Long trousers end on the shoes, wherever the ankle was guessed to be.
         ends = (along < 1) | (old & (pattern.kind is Kind.TROUSERS))
         region = own & ends & ~over & (nearest | (leg.along > 0.3)) & ~canvas.has(Part.SHOES)

@@ -46,7 +46,9 @@ class Fit:
         else:  # a top never ends above the old one, whose place would have to be bared
             shortest = 0.88 if wearer.in_dress or wearer.hem > LONGEST_TOP else max(wearer.hem, 0.75)
             longest = max(shortest, 1.06)
-        hem = float(np.clip(wearer.collar + pattern.length * max(wide, USUAL_WIDTH), shortest, longest))
+        # A very slim outline is a dress on a dummy, whose chest looks narrower than it would laid flat.
+        length = np.interp(pattern.length, [0, 2, 3.5, 6], [0, 2, 2.7, 4])
+        hem = float(np.clip(wearer.collar + length * max(wide, USUAL_WIDTH), shortest, longest))
         room = (hem - wearer.collar) / pattern.length
         # A slim photo on a broad body would squash its print: draw it narrower, and squeeze the part below.
         narrowing = float(np.clip(wide / (1.2 * room), 1, 1.25))
