@@ -31,7 +31,7 @@ def _bins(person: Person) -> np.ndarray:
 def _is_crowded(person: Person) -> bool:
     others = person.chances[..., Part.OTHER_PERSON] > 0.5
     touching = cv2.dilate(others.view(np.uint8), np.ones((3, 3))) * person.chances[..., list(CLOTHES)].sum(-1)
-    return bool(touching.sum() > 0.15 * person.pose.torso_length * person.cells.scale)
+    return bool(touching.sum() > 0.05 * person.pose.torso_length * person.cells.scale)
 
 
 @dataclass(frozen=True)

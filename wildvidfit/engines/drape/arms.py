@@ -51,6 +51,10 @@ class Arm:
         bow = 0.04 * np.minimum(np.square(self._limb.aside / self._limb.radius), 2)
         return self._limb.along < (length - bow if length < 2 else 3)
 
+    def _is_shorter(self, pattern: Pattern) -> bool:
+        """A sleeve of nearly the old length takes the old cuff: a sliver of drawn skin would look worse."""
+        return not pattern.sleeve_length or pattern.sleeve_length < self._canvas.wearer.sleeve - 0.2
+
     def sleeve(self, pattern: Pattern) -> Mask:
         if not pattern.sleeve_length:
             return np.zeros_like(self.bare)
@@ -59,15 +63,18 @@ class Arm:
         ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.05, 0.025, 0.012]) * canvas.unit
         loose = depth(~self.bare) <= ease
         rim = grown(self.old_sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS)
-        return (self.old_sleeve | rim | (loose & (self._limb.along < 1.97))) & self._within(pattern.sleeve_length)
+        added = loose & (self._limb.along < 1.97) & self._within(pattern.sleeve_length)
+        return added | (
+            (self.old_sleeve | rim) & self._within(pattern.sleeve_length if self._is_shorter(pattern) else 2)
+        )
 
     def uncovered(self, pattern: Pattern) -> Mask:
         """Where the old sleeve was and the new one is not."""
-        return self.old_sleeve & ~self._within(pattern.sleeve_length or -9)
+        return self.old_sleeve & ~self._within(pattern.sleeve_length or -9) & self._is_shorter(pattern)
 
     def draw(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
-        if length < canvas.wearer.sleeve + 0.2 and length < 2:
+        if self._is_shorter(pattern):
             flesh = (limb.gap < 0) & self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0)
             flesh &= grown(self.uncovered(pattern), 0.05 * canvas.unit) & (
                 (canvas.crop.parts != Part.ARMS) | grown(self.old_sleeve, 2 * canvas.rim)

@@ -10,7 +10,8 @@ from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
 SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED)
-DISTINCT, ALIKE = 36, 15  # distances in Lab, with lightness discounted
+# Distances in Lab, with lightness discounted. A head has many colours, so it must stand further from the dye.
+ALIKE, DISTINCT = 15, {Part.FACE: 36, Part.HAIR: 36}
 
 
 def _usual(lab: Floats, region: Mask) -> Floats:
@@ -33,10 +34,14 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Label
     for group in GARMENT_GROUPS:
         cloth = where(parts, *group)
         dye = _usual(lab, cloth)
-        if unlike := [part for part, colour in colours.items() if np.linalg.norm(colour - dye) > DISTINCT]:
-            doubtful = where(parts, *unlike) & grown(cloth, 0.07 * form.unit)
-            doubtful[doubtful] = np.linalg.norm(lab[doubtful] - dye, axis=1) < ALIKE
-            labels[doubtful] = max(group, key=lambda part: np.count_nonzero(parts == part))
+        # How near to the dye a pixel of each part must be: well nearer than that part's own colour is.
+        reach = np.zeros(len(Part), np.float32)
+        for part, colour in colours.items():
+            apart = np.linalg.norm(colour - dye)
+            reach[part] = min(0.4 * apart, ALIKE) if apart > DISTINCT.get(part, 20) else 0
+        doubtful = (reach > 0).take(parts) & grown(cloth, 0.07 * form.unit)
+        doubtful[doubtful] = np.linalg.norm(lab[doubtful] - dye, axis=1) < reach.take(parts[doubtful])
+        labels[doubtful] = max(group, key=lambda part: np.count_nonzero(parts == part))
     if wearer.sleeve >= LONG_SLEEVE:  # then bare arm, away from the arms, is a pale print
         astray = (np.minimum(*(arm.gap for arm in form.arms)) > 0.02 * form.unit) & (abs(form.aside) < 0.3)
         labels[astray & (parts == Part.ARMS) & (form.down < 0.85)] = Part.TOP
