@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import weakref
+from dataclasses import replace
 
 import av
 import cv2
@@ -11,7 +13,8 @@ from drawn import MAGENTA, shows, top
 from PIL import Image
 
 from wildvidfit import WildVidFit, WildVidFitError, demo
-from wildvidfit.media.source import open_source
+from wildvidfit.analysis.carry import carried
+from wildvidfit.media.source import SequenceSource, open_source
 
 SHIRT = top().image
 
@@ -121,10 +124,6 @@ def test_a_sideways_phone_photo_is_dressed_upright(tool, frames, tmp_path, monke
 
 def test_only_a_few_frames_are_held_however_long_the_clip(tool, frames, monkeypatch):
     """Report 17."""
-    import weakref
-
-    from wildvidfit.media.source import SequenceSource
-
     alive, counts, read = [], [], SequenceSource.frames
 
     def watched(source):
@@ -136,6 +135,17 @@ def test_only_a_few_frames_are_held_however_long_the_clip(tool, frames, monkeypa
     monkeypatch.setattr(SequenceSource, "frames", watched)
     assert tool.generate(frames, SHIRT).dressed_count == len(frames) == 48
     assert max(counts) < 16
+
+
+def test_the_working_window_does_not_grow_along_a_shot(tool, frames):
+    """Report 17."""
+    first = person = tool._analyser.people(frames[0])[0]
+    nudged = replace(first, cells=replace(first.cells, scale=first.cells.scale * 1.013))
+    areas = []
+    for step in range(40):
+        [(person, _)] = carried(person, nudged if step % 2 else first, [frames[0]] * 2)
+        areas.append(np.prod(person.cells.size))
+    assert areas[-1] < 1.1 * areas[1]
 
 
 def test_compare_preview_and_a_mask_of_your_own(tool, frames, tmp_path):

@@ -41,7 +41,8 @@ def _motion(way: Floats, pose: Pose, chances: Floats, cells: View) -> Motion:
 
 def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple[Person, Motion]]:
     """For each image after the first, the person. The poses of `first` and `last` belong to the end images."""
-    box = bounds(np.vstack([first.cells.box, last.cells.box]))
+    # Where the first person is, not their cells: those came from here, and would grow with every keyframe.
+    box = bounds(np.vstack([first.whereabouts.box, last.cells.box]))
     cells = View.of(box, max(last.cells.scale, 20 / float((box[1] - box[0]).min())))
     fine = cells.coarser(1 / CELL)
     pictures = [fine.cut(image) for image in images]

@@ -1,6 +1,6 @@
 """Frozen DINOv2-small, whose patch features the analyser and the garment cutter both read."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import torch
 from torch import Tensor
@@ -31,7 +31,7 @@ class Backbone:
         resample = embeddings.interpolate_pos_encoding
         self._model.encoder.to(self.dtype)
 
-        @cache
+        @lru_cache(32)
         def positions(height: int, width: int) -> Tensor:
             return resample(torch.empty(1, 1 + height * width // PATCH**2, 384), height, width)
 
