@@ -19,6 +19,7 @@ class Crop:
     shot: int  # crops of one shot are consecutive frames; nothing may be smoothed from one shot into the next
     to_source: Floats  # 2x3 map from the crop's pixels to the frame's: a scale and a shift
     user_mask: Mask | None = None  # from `--mask`: where to repaint, in place of the engine's own choice
+    keyframe: bool = False  # chosen to show the garment from one of its sides
 
 
 @dataclass(frozen=True)
