@@ -16,6 +16,7 @@ import numpy as np
 
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, PALMS, SHOULDERS, WRISTS, Part, Pose, where
 from wildvidfit.analysis.garment.types import Category, Garment, Landmark
+from wildvidfit.analysis.geometry import bounds
 from wildvidfit.arrays import Floats, Labels, Mask
 
 MARGIN = 0.07  # round everything, for the rim that a parser misses
@@ -97,6 +98,11 @@ def _pieces(pose: Pose, room: Room) -> list[Floats]:
         legs += [discs(ankles, 0.18), bar(pelvis + room.hem_drop * unit * hang, hang, room.hem_radius)]
         pieces.append(np.concatenate(legs))
     return pieces
+
+
+def reach(pose: Pose, room: Room) -> Floats:
+    """The box (left, top; right, bottom) that holds the mask, unless the old outfit stretches it."""
+    return bounds(np.concatenate(_pieces(pose, room)), MARGIN * _unit(pose))
 
 
 def _old_outfit(parts: Labels, pose: Pose, category: Category) -> Mask:

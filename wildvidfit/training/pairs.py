@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,8 @@ class PairSettings(TrainSettings):
 
 
 def as_batch(shown: Example) -> Batch:
-    return {
+    draft = {} if shown.draft is None else {"draft": image_tensor([shown.draft])[0]}
+    return draft | {
         "image": image_tensor([shown.image])[0],
         "mask": mask_tensor([shown.mask])[0],
         "pose": image_tensor([shown.pose])[0],
@@ -60,6 +61,8 @@ def _check(folder: Path) -> None:
 class PairTask(Task):
     """A published set is turned into a prepared one in the cache, by the code of wildvidfit-prepare."""
 
+    needs_drafts = False
+
     def __init__(self, settings: PairSettings, data: Sequence[Path], work: Path) -> None:
         super().__init__(settings, data, work)
         self.size = self.garment_size = settings.width, settings.height
@@ -88,6 +91,9 @@ class PairTask(Task):
         self._sizes = [len(each.split(TRAIN)) for each in self.sets]
         if 0 in self._sizes:
             raise WildVidFitError(f"{self.data[self._sizes.index(0)]} gave no training samples.")
+        for folder, each in zip(self.data, self.sets, strict=True):
+            if self.needs_drafts and not all(sample.draft for sample in each.samples):
+                raise WildVidFitError(f"{folder} has samples with no draft. Set draft=false to train without drafts.")
         self.samples = [sample for each in self.sets for sample in each.split(TRAIN)]
 
     def __len__(self) -> int:
@@ -101,6 +107,7 @@ class PairTask(Task):
         return sum(self._sizes[:chosen]) + int(random.integers(self._sizes[chosen]))
 
     def example(self, sample: Sample, random: np.random.Generator) -> Example:
+        sample = sample if self.needs_drafts else replace(sample, draft=None)
         return example(sample, self.size, self.garment_size, self.settings.augment, random)
 
     def sample(self, index: int, random: np.random.Generator) -> Batch:

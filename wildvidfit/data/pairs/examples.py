@@ -30,7 +30,7 @@ class Augmentation:
 
     flip: float = 0.5  # the person and the garment together
     zoom: float = 0.8  # in towards the garment, as the tracked crop of a video is
-    recolour: float = 0.0  # the garment alike in its photo and on the person
+    recolour: float = 0.0  # the garment alike in its photo and on the person; never where there is a draft
     bend: float = 1.0  # how strongly a garment that was cut from its wearer is bent and relit
 
 
@@ -43,6 +43,7 @@ class Example:
     mask: Mask
     pose: Pixels
     garment: Pixels
+    draft: Pixels | None = None
 
     def agnostic_view(self) -> Pixels:
         """The agnostic image under the pose map, for people to look at."""
@@ -91,7 +92,8 @@ def example(
     parts, garment = _read(sample.parts, None), _read(sample.garment, "RGB")
     view = _view(parts, sample, size, augmentation.zoom, random)
     image, pose = view.cut(_read(sample.person, "RGB")), sample.pose.moved(view.from_source)
-    if random.random() < augmentation.recolour:
+    draft = view.cut(_read(sample.draft, "RGB")) if sample.draft else None
+    if random.random() < augmentation.recolour and draft is None:
         dye = random_dye(random)
         image = dyed(image, dye, view.cut(where(parts, *CLOTH[sample.room.category]).astype(np.float32)))
         garment = dyed(garment, dye, _read(sample.garment_mask, "L") / np.float32(255))
@@ -100,11 +102,11 @@ def example(
         garment = bent(garment, augmentation.bend, random)
     if random.random() < augmentation.flip:
         image, parts, garment = (cv2.flip(layer, 1) for layer in (image, parts, garment))
+        draft = None if draft is None else cv2.flip(draft, 1)
         joints = transformed(pose.joints[MIRRORED_JOINTS], np.array([[-1, 0, size[0] - 1], [0, 1, 0]]))
         pose = Pose(joints, pose.confidence[MIRRORED_JOINTS], -pose.facing)
-    return Example(
-        image, try_on_mask(parts, pose, sample.room), pose_map(pose, size), fit_on_white(garment, garment_size)
-    )
+    mask = try_on_mask(parts, pose, sample.room)
+    return Example(image, mask, pose_map(pose, size), fit_on_white(garment, garment_size), draft)
 
 
 def contact_sheet(samples: Sequence[Sample]) -> Pixels:

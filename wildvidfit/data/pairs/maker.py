@@ -72,7 +72,7 @@ def _save(image: Pixels, path: Path, longest: int | None = None) -> str:
 
 
 @contextmanager
-def _of_the_entry() -> Iterator[None]:
+def of_the_entry() -> Iterator[None]:
     try:
         yield
     except WildVidFitError as error:
@@ -94,7 +94,7 @@ class Maker:
         return GarmentCutter(self.device)
 
     def _pictures(self, entry: Entry) -> Iterator[tuple[int | None, Pixels, Photo]]:
-        with _of_the_entry():
+        with of_the_entry():
             for number, photo in enumerate(entry.photos):
                 yield None if entry.is_curated else number, read_image(photo.path).on_white(), photo
             if entry.photos:
@@ -114,7 +114,7 @@ class Maker:
     def _sight(self, entry: Entry, frame: int | None, image: Pixels, photo: Photo) -> _Sighting | str:
         """The person, cropped; or why the picture is of no use."""
         size = image.shape[1], image.shape[0]
-        with _of_the_entry():
+        with of_the_entry():
             parts = read_parse(photo.parse, entry.labels, size) if photo.parse else None
             pose = read_keypoints(photo.keypoints, size[0]) if photo.keypoints else None
         if parts is None or pose is None:
@@ -137,13 +137,13 @@ class Maker:
 
     def _shop_photo(self, entry: Entry) -> _Cloth:
         assert entry.garment
-        with _of_the_entry():
+        with of_the_entry():
             picture = read_image(entry.garment)
             if entry.garment_mask:
                 mask = cv2.resize(read_image(entry.garment_mask).image[..., 0], picture.image.shape[1::-1])
                 picture = Picture(picture.image, (mask > 127).astype(np.float32), picture.name)
         cutter = self.cutter
-        with _of_the_entry():
+        with of_the_entry():
             garment = cutter.cut(picture, entry.category or self.options.category)
         return _Cloth(garment.image, garment.alpha, Room.for_garment(garment))
 

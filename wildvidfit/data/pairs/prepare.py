@@ -128,6 +128,7 @@ def prepare(
     device: torch.device,
     table: Path | None = None,
     track: Callable[[Sequence[Entry]], Iterable[Entry]] = iter,
+    maker_type: type[Maker] = Maker,
 ) -> Summary:
     """Make or bring up to date the set in `output`, from a published set or from raw photos and clips."""
     if not source.is_dir():
@@ -139,7 +140,7 @@ def prepare(
         with written_whole(output / MANIFEST) as draft:
             manifest = {"version": VERSION, "input": str(source), "layout": layout, "options": asdict(options)}
             draft.write_text(json.dumps(manifest, indent=2), encoding="utf-8")
-        maker, records, keys = Maker(options, device), [], set()
+        maker, records, keys = maker_type(options, device), [], set()
         repeats: dict[str, Repeats] = defaultdict(Repeats)
         for entry, split in zip(track(entries), assign_splits(entries, source, options.test_share), strict=True):
             name, key = _name(entry.person, source), _key(entry, source, options)

@@ -30,10 +30,11 @@ class Sample:
     room: Room
     is_worn: bool  # the garment was cut from a person
     split: str
+    draft: Path | None = None  # a rough try-on of the garment, at the size of `person`
 
     @property
     def files(self) -> list[Path]:
-        return [getattr(self, name) for name in FILES]
+        return [getattr(self, name) for name in FILES] + ([self.draft] if self.draft else [])
 
     @classmethod
     def from_record(cls, folder: Path, record: dict[str, Any]) -> "Sample":
@@ -43,7 +44,8 @@ class Sample:
         if record["split"] not in SPLITS or not np.isfinite([*joints.flat, room.hem_drop, room.hem_radius]).all():
             raise ValueError("a split or a number is out of range")
         person, parts, garment, mask = (folder / record[name] for name in FILES)
-        return cls(person, parts, garment, mask, pose, room, bool(record["worn"]), record["split"])
+        draft = folder / record["draft"] if record.get("draft") else None
+        return cls(person, parts, garment, mask, pose, room, bool(record["worn"]), record["split"], draft)
 
 
 def describe(pose: Pose, room: Room, is_worn: bool) -> dict[str, Any]:

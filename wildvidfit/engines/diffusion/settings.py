@@ -39,6 +39,8 @@ class GuidanceSettings:
 class DiffusionSettings(SamplerSettings):
     width: int = 384
     height: int = 512
+    draft: bool = False  # drape dresses each frame first, and the model works from that; else `strength` is 1
+    keep_detail: bool = False  # with a draft: keep it at full size, and take only light and shade from the model
     mae: MaeSettings = field(default_factory=MaeSettings)
     similarity: SimilaritySettings = field(default_factory=SimilaritySettings)
     guidance: GuidanceSettings = field(default_factory=GuidanceSettings)

@@ -80,7 +80,7 @@ class Checkpoint:
             model = shipped(str(model))
         if not Path(model).exists() and len(Path(model).parts) == 1:
             raise WildVidFitError(
-                f"There is no model '{model}'. Give auto, drape, catvton, a folder from wildvidfit-train, "
+                f"There is no model '{model}'. Give auto, drape, mini, catvton, a folder from wildvidfit-train, "
                 "or a hub id (owner/name)."
             )
         if not Path(model).exists() and Path(model).parent.is_dir():
@@ -100,13 +100,13 @@ class Checkpoint:
         """The model, frozen, in fp32 on the CPU."""
         model = self._load_catvton() if self.manifest.kind == CATVTON else self._load_paper()
         if self.folder and (self.folder / "skips").is_dir():
-            model.autoencoder.skips = load_weights(MaskAwareSkips, self.folder / "skips")
+            model.autoencoder.skips = load_weights(MaskAwareSkips, self.folder / "skips").float()
         return model.eval()
 
     def _load_paper(self) -> PaperModel:
         assert self.folder
         manifest = self.manifest
-        network = load_weights(TryOnNetwork, self.folder / "network")
+        network = load_weights(TryOnNetwork, self.folder / "network").float()
         dino = load_weights(Dinov2Model, self.locate(manifest.garment_encoder)).float()
         encoder = GarmentEncoder(dino, manifest.garment_size, manifest.edge_map)
         if encoder.channels != network.config.garment_channels:

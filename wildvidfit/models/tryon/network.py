@@ -11,6 +11,7 @@ from diffusers.configuration_utils import register_to_config
 from diffusers.models.attention import BasicTransformerBlock
 from torch import Tensor, nn
 
+LATENT_CHANNELS = 4
 PERSON_CHANNELS = 8  # the agnostic image's latent (4), its mask (1) and the pose map (3)
 
 
@@ -47,26 +48,33 @@ class TryOnNetwork(ModelMixin, ConfigMixin):
     """A stock UNet that attends to the garment in place of text, with the person fused into its decoder.
 
     `unet_config` is for `UNet2DConditionModel`, whose defaults with `cross_attention_dim=768` are Stable
-    Diffusion 1.5. A further condition, such as a draft, is more `person_channels`.
+    Diffusion 1.5.
+
+    With `takes_draft`, a draft's latent may stand in for the agnostic image's, and one more channel says whether it
+    does. The network then predicts the clean latent, as a correction to that one: untrained, it returns the draft.
     """
 
     _supports_gradient_checkpointing = True
 
     @register_to_config
     def __init__(
-        self, unet_config: dict[str, Any], garment_channels: int = 2048, person_channels: int = PERSON_CHANNELS
+        self,
+        unet_config: dict[str, Any],
+        garment_channels: int = 2048,
+        person_channels: int = PERSON_CHANNELS,
+        takes_draft: bool = False,
     ) -> None:
         super().__init__()
         projection = {"encoder_hid_dim": garment_channels, "encoder_hid_dim_type": "text_proj"}
         self.unet = UNet2DConditionModel(**{**unet_config, **projection})
-        self.condition = ConditionBranch(self.unet, person_channels)
+        self.condition = ConditionBranch(self.unet, person_channels + takes_draft)
         coarse_first = list(reversed(self.unet.config.block_out_channels))
         self.fusions = nn.ModuleList(
             nn.Conv2d(decoder + branch, decoder, 1)
             for decoder, branch in zip([coarse_first[0], *coarse_first[:-1]], coarse_first, strict=True)
         )
         # At first the network is the UNet that it started from.
-        for parameter in self.fusions.parameters():
+        for parameter in (*self.fusions.parameters(), *(self.unet.conv_out.parameters() if takes_draft else ())):
             nn.init.zeros_(parameter)
 
     @classmethod
@@ -92,4 +100,7 @@ class TryOnNetwork(ModelMixin, ConfigMixin):
         with ExitStack() as hooks:
             for block, conv, feature in zip(self.unet.up_blocks, self.fusions, features, strict=True):
                 hooks.enter_context(block.register_forward_pre_hook(partial(_fuse, conv, feature), with_kwargs=True))
-            return self.unet(latents, timestep, garment).sample
+            output = self.unet(latents, timestep, garment).sample
+        if not self.config.takes_draft:
+            return output
+        return output + person[:, :LATENT_CHANNELS].repeat(len(latents) // len(person), 1, 1, 1)
