@@ -28,10 +28,12 @@ class Guidance:
     chunk: int = 4  # frames decoded at once
     through_unet: bool = False  # also follow how the predicted noise depends on the latents
     max_drop: float = 0.5  # the share of a loss that one step may set out to remove; inf sets no limit
+    every: int = 1  # only one step in so many is guided
 
-    def applies(self, timestep: int, area: Tensor, frames: int) -> bool:
+    def applies(self, step: int, timestep: int, area: Tensor, frames: int) -> bool:
         low, high = self.timesteps
-        return bool(self.losses) and frames > 1 and low < timestep < high and bool(area.any())
+        is_due = low < timestep < high and step % self.every == self.every - 1
+        return bool(self.losses) and frames > 1 and is_due and bool(area.any())
 
     def steer(
         self,

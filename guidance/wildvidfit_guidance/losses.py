@@ -69,8 +69,8 @@ class ReconstructionLoss:
         tubelets = self._tubelets(clip)
         count = min(max(round(self.mask_ratio * len(tubelets)), 1), len(tubelets) - 1)
         # Tokens are hidden one by one, not in tubes through time, so that other frames can tell what is missing.
-        hidden = (torch.randperm(len(tubelets), generator=random) < count).to(clip.device)
-        target = tubelets[hidden]
+        hidden = torch.randperm(len(tubelets), generator=random) < count
+        target = tubelets[hidden]  # the mask stays on the CPU: counting it on a GPU would wait for the GPU
         logits = self.mae(_standardise(clip)[None].to(self.mae.dtype), bool_masked_pos=hidden[None]).logits
         rebuilt = logits.to(clip.dtype).view_as(target)
         if self.mae.config.norm_pix_loss:

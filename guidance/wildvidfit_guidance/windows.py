@@ -23,8 +23,9 @@ class _Slot(Generic[Extra]):
 class _Step(Generic[Extra]):
     """One denoising step over a stream. It holds one window, and lets a frame go once its last window has run."""
 
-    def __init__(self, number: int, advance: Advance[Extra], window: int, stride: int) -> None:
+    def __init__(self, number: int, advance: Advance[Extra], window: int, stride: int, taper: bool) -> None:
         self.number, self.advance, self.window, self.stride = number, advance, window, stride
+        self.weights = [min(place + 1, window - place) if taper else 1 for place in range(window)]
         self.slots: list[_Slot[Extra]] = []
         self.start = 0
 
@@ -43,8 +44,9 @@ class _Step(Generic[Extra]):
 
     def _run(self) -> None:
         latents, extras = torch.stack([slot.latent for slot in self.slots]), [slot.extra for slot in self.slots]
-        for slot, result in zip(self.slots, self.advance(self.number, self.start, latents, extras), strict=True):
-            slot.total, slot.votes = slot.total + result, slot.votes + 1
+        results = self.advance(self.number, self.start, latents, extras)
+        for slot, result, weight in zip(self.slots, results, self.weights[: len(self.slots)], strict=True):
+            slot.total, slot.votes = slot.total + weight * result, slot.votes + weight
 
     def _release(self, count: int) -> list[tuple[Tensor, Extra]]:
         done, self.slots, self.start = self.slots[:count], self.slots[count:], self.start + count
@@ -52,16 +54,22 @@ class _Step(Generic[Extra]):
 
 
 def co_denoise(
-    frames: Iterable[tuple[Tensor, Extra]], advance: Advance[Extra], steps: int, window: int, stride: int
+    frames: Iterable[tuple[Tensor, Extra]],
+    advance: Advance[Extra],
+    steps: int,
+    window: int,
+    stride: int,
+    taper: bool = False,
 ) -> Iterator[Tensor]:
     """Take each frame's latent through all steps; after each, it is the mean over the windows that hold it.
 
     Windows start every `stride` frames until one reaches the clip's end, which may cut it short. Early frames
-    run ahead of late ones, so fewer than `steps * window` frames are read but not yet given back.
+    run ahead of late ones, so fewer than `steps * window` frames are read but not yet given back. With `taper`,
+    a window counts for less towards its ends, so that two which disagree leave no step where they begin to overlap.
     """
     if not 1 <= stride <= window:
         raise ValueError(f"stride must be from 1 to the window's length, {window}, not {stride}")
-    stages = [_Step(number, advance, window, stride) for number in range(steps)]
+    stages = [_Step(number, advance, window, stride, taper) for number in range(steps)]
 
     def sweep(ready: list[tuple[Tensor, Extra]], last: bool) -> Iterator[Tensor]:
         for stage in stages:
