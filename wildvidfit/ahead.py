@@ -1,8 +1,9 @@
 """Overlap one stage of work with the next, in bounded memory."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
 
@@ -31,3 +32,22 @@ def ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
         worker.shutdown(cancel_futures=True)
         if isinstance(source, Generator):
             source.close()
+
+
+@contextmanager
+def behind(consume: Callable[[Item], None], depth: int) -> Iterator[Callable[[Item], None]]:
+    """A function that hands items to `consume` on a worker thread, in order, and waits once `depth` are pending.
+
+    An error in `consume` is raised by a later call, or at the exit, which waits for the rest.
+    """
+    pending: deque[Future[None]] = deque()
+
+    def hand_over(item: Item) -> None:
+        pending.append(worker.submit(consume, item))
+        if len(pending) > depth:
+            pending.popleft().result()
+
+    with ThreadPoolExecutor(max_workers=1, thread_name_prefix="behind") as worker:
+        yield hand_over
+        for task in pending:
+            task.result()

@@ -32,9 +32,12 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """A hidden file to write, which takes `path`'s place at a clean exit and is removed otherwise."""
-    draft = path.with_name(f".{secrets.token_hex(4)}.part")
+def written_whole(path: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """A hidden file to write, which takes `path`'s place at a clean exit and is removed otherwise.
+
+    It lies beside `path`, or in the folder `drafts`, which must be on the same disk.
+    """
+    draft = (drafts or path.parent) / f".{secrets.token_hex(4)}.part"
     try:
         yield draft
         with draft.open("rb+") as file:
@@ -42,6 +45,15 @@ def written_whole(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def write_errors(path: Path | str) -> Iterator[None]:
+    """Faults of the disk, such as a full one, in plain words."""
+    try:
+        yield
+    except OSError as error:
+        raise WildVidFitError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def holds_files(folder: Path) -> bool:

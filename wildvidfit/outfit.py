@@ -6,7 +6,10 @@ from dataclasses import replace
 from wildvidfit.analysis.garment.cutter import GarmentCutter
 from wildvidfit.analysis.garment.types import Category, Garment
 from wildvidfit.errors import WildVidFitError
+from wildvidfit.fingerprint import fingerprint
 from wildvidfit.media.stills import Picture
+
+REMEMBERED = 32  # garments, of up to 7 MB each
 
 
 def _category(name: str | None) -> Category | None:
@@ -17,22 +20,34 @@ def _category(name: str | None) -> Category | None:
     return Category(name.lower())
 
 
-def cut_outfit(
-    cutter: GarmentCutter, fronts: Sequence[Picture], backs: Sequence[Picture], categories: Sequence[str]
-) -> list[Garment]:
-    """`backs` and `categories` belong to the first garments, in order."""
-    if not fronts or max(len(backs), len(categories)) > len(fronts):
-        raise WildVidFitError("Give at least one garment, and no more backs or categories than garments.")
-    outfit: dict[Category, tuple[Picture, Garment]] = {}
-    for index, front in enumerate(fronts):
-        garment = cutter.cut(front, _category(categories[index] if index < len(categories) else None))
-        category = garment.kind.category
-        if index < len(backs):
-            garment = replace(garment, back=cutter.cut(backs[index], category))
-        if category in outfit:
-            raise WildVidFitError(
-                f"{outfit[category][0].name} and {front.name} are both of the category '{category}'. "
-                "An outfit takes one of each; if one was misjudged, give the categories."
-            )
-        outfit[category] = front, garment
-    return [garment for _, garment in outfit.values()]
+class Wardrobe:
+    """It remembers the last garments that it cut out, as catalogues and the page ask for them again."""
+
+    def __init__(self, cutter: GarmentCutter) -> None:
+        self._cutter = cutter
+        self._garments: dict[str, Garment] = {}
+
+    def _cut(self, picture: Picture, category: Category | None) -> Garment:
+        key = fingerprint(picture.image, picture.alpha, category)
+        self._garments[key] = self._garments.pop(key, None) or self._cutter.cut(picture, category)
+        if len(self._garments) > REMEMBERED:
+            del self._garments[next(iter(self._garments))]
+        return self._garments[key]
+
+    def outfit(self, fronts: Sequence[Picture], backs: Sequence[Picture], categories: Sequence[str]) -> list[Garment]:
+        """`backs` and `categories` belong to the first garments, in order."""
+        if not fronts or max(len(backs), len(categories)) > len(fronts):
+            raise WildVidFitError("Give at least one garment, and no more backs or categories than garments.")
+        outfit: dict[Category, tuple[Picture, Garment]] = {}
+        for index, front in enumerate(fronts):
+            garment = self._cut(front, _category(categories[index] if index < len(categories) else None))
+            category = garment.kind.category
+            if index < len(backs):
+                garment = replace(garment, back=self._cut(backs[index], category))
+            if category in outfit:
+                raise WildVidFitError(
+                    f"{outfit[category][0].name} and {front.name} are both of the category '{category}'. "
+                    "An outfit takes one of each; if one was misjudged, give the categories."
+                )
+            outfit[category] = front, garment
+        return [garment for _, garment in outfit.values()]

@@ -1,119 +1,165 @@
 """The flow: read, analyse, plan, render, composite, write."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 import numpy as np
 import torch
 
-from wildvidfit.analysis.analyser import Analyser
-from wildvidfit.analysis.follow import Follower
+from wildvidfit.ahead import behind
+from wildvidfit.analysis.analyser import Analyser, Person
 from wildvidfit.analysis.garment.cutter import GarmentCutter
-from wildvidfit.analysis.garment.types import Garment
-from wildvidfit.analysis.identity import choose
-from wildvidfit.analysis.plan import plan_views
-from wildvidfit.analysis.track import Track
+from wildvidfit.analysis.identity import Identity
+from wildvidfit.analysis.keyframes import KeyframeSampler, split_settings
 from wildvidfit.arrays import Pixels
+from wildvidfit.choice import ModelChoice
 from wildvidfit.devices import choose_device
 from wildvidfit.engines.base import Engine
-from wildvidfit.engines.crops import Crops, composite
 from wildvidfit.engines.registry import load_engine
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.media.source import Frame, Source, SourceLike, open_source
-from wildvidfit.media.stills import ImageLike, read_image
-from wildvidfit.outfit import cut_outfit
-from wildvidfit.preview import blank_sheet, sampled, sheet
-from wildvidfit.results import Memory, Result, destination, twice_as_wide, unused_name
+from wildvidfit.fitting import Fitted, Fitting
+from wildvidfit.footage import Bookmark, Clip, Footage
+from wildvidfit.media.sink import Memory, Sink, check_output
+from wildvidfit.media.source import Frame, SourceLike
+from wildvidfit.media.stills import ImageLike
+from wildvidfit.media.trim import TimeLike
+from wildvidfit.order import Order
+from wildvidfit.outfit import Wardrobe
+from wildvidfit.preview import ANY_SHEET, CANDIDATES, COLUMNS, sampled, sheet
+from wildvidfit.progress import Meter, Progress, unseen
+from wildvidfit.results import Result, destination, result_path, twice_as_wide
 
-Progress = Callable[[str, int, int | None], None]  # the stage, frames done, and frames in all if known
+WRITE_BEHIND = 2  # frames
 
 
-def _listed(items: object) -> list[Any]:
-    return list(items) if isinstance(items, list | tuple) else [] if items is None else [items]
+def _lay(write: Callable[[int, Frame, Pixels], None], compare: bool, fitted: Fitted) -> None:
+    write(fitted.index, fitted.frame, np.hstack([fitted.frame.image, fitted.image()]) if compare else fitted.image())
+
+
+def _result(path: Path | None, sink: Sink | Memory, mark: Bookmark, fitting: Fitting, notes: Sequence[str]) -> Result:
+    frames = sink.frames if isinstance(sink, Memory) else []
+    return Result(path, frames, mark.done, mark.dressed, fitting.kinds, [*notes, *sink.notes, *fitting.notes])
 
 
 class WildVidFit:
-    def __init__(self, engine: Engine, device: torch.device) -> None:
+    def __init__(self, engine: Engine, device: torch.device, choice: ModelChoice | None = None) -> None:
         self.engine, self.device = engine, device
+        self._settings = choice.settings if choice else {}
+        self._model = choice.fingerprint() if choice else token_hex()  # an engine of unknown origin never resumes
+
+    @classmethod
+    def load(cls, choice: ModelChoice) -> "WildVidFit":
+        device = choose_device(choice.device)
+        return cls(load_engine(choice.name, device, split_settings(choice.settings)[1]), device, choice)
 
     @classmethod
     def from_pretrained(cls, model: str | Path = "auto", device: str = "auto", **settings: Any) -> "WildVidFit":
-        """`model` is "auto", "drape", "catvton", a checkpoint folder or a hub id; `settings` are its engine's."""
-        place = choose_device(device)
-        return cls(load_engine(str(model), place, settings), place)
+        """`model` is "auto", "drape", "mini", "catvton", a checkpoint folder or a hub id; `settings` are its own."""
+        return cls.load(ModelChoice(str(model), device, settings))
 
     @cached_property
     def _analyser(self) -> Analyser:
         return Analyser(self.device)
 
     @cached_property
-    def _cutter(self) -> GarmentCutter:
-        return GarmentCutter(self.device)
+    def _wardrobe(self) -> Wardrobe:
+        return Wardrobe(GarmentCutter(self.device))
 
-    def _track(self, source: Source, person: int | None, progress: Progress, consecutive: bool) -> Track:
-        # A photo needs no scouting: its most prominent person is the first found.
-        identity = None if source.is_still and person is None else choose(self._analyser, source, person)
-        track, images = Track(), (frame.image for frame in source.frames())
-        follower = Follower(self._analyser, identity)
-        stretches = follower.stretches(images) if consecutive else follower.photos(images)
-        track.extend(stretches, lambda done: progress("Analysing", done, source.frame_count))
-        if not any(track.records):
-            track.close()
-            raise WildVidFitError(f"Nobody was found in {source.name}. It must show a person from shoulders to waist.")
-        progress("Analysing", len(track.records), len(track.records))
-        return track
+    def people(self, image: Pixels) -> list[Person]:
+        """Everyone in an RGB picture, the most prominent first. `Identity.of` one of them is a `person` to dress."""
+        return self._analyser.people(image)
 
-    def _dressed(
-        self, engine: Engine, source: Source, track: Track, outfit: list[Garment], masks: Source | None
-    ) -> Iterator[tuple[Frame, Pixels]]:
-        views = plan_views(track, {garment.kind.category for garment in outfit}, source.size, engine.crop_size)
-        patches = engine.render(Crops(source, track, views, masks), outfit)
-        for frame, view in zip(source.frames(), views, strict=True):
-            yield frame, composite(frame.image, next(patches), view) if view else frame.image
+    def open(
+        self, video: SourceLike, *, person: int | Identity | None = None, start: TimeLike = None, end: TimeLike = None
+    ) -> Footage:
+        """A clip that is analysed once, however often it is given to `generate`. Use it in a `with` block."""
+        return Footage(Clip(video, person, start, end), lambda: self._analyser, reused=True)
 
     def generate(
         self,
-        video: SourceLike,
+        video: SourceLike | Footage,
         cloth: ImageLike | Sequence[ImageLike],
         output: str | Path | None = None,
         *,
-        person: int | None = None,
+        person: int | Identity | None = None,
+        start: TimeLike = None,
+        end: TimeLike = None,
         cloth_back: ImageLike | Sequence[ImageLike] | None = None,
         category: str | Sequence[str] | None = None,
         mask: SourceLike | None = None,
+        instruction: str | None = None,
         compare: bool = False,
         preview: bool = False,
-        progress: Progress = lambda stage, done, total: None,
+        progress: Progress = unseen,
         **settings: Any,
     ) -> Result:
         """Dress the person in `video`. docs/python-api.md describes each argument."""
-        if person is not None and person < 1:
-            raise WildVidFitError(f"People are numbered from 1, starting at the left; there is no person {person}.")
-        engine = self.engine.configured(settings) if settings else self.engine
-        source, masks = open_source(video), None if mask is None else open_source(mask)
-        fronts, backs = ([read_image(item) for item in _listed(items)] for items in (cloth, cloth_back))
-        given = [video, mask, *_listed(cloth), *_listed(cloth_back)]
-        inputs = [Path(item).expanduser() for item in given if isinstance(item, str | Path)]
+        if isinstance(video, Footage) and (person, start, end) != (None, None, None):
+            raise WildVidFitError("An opened clip has its person, start and end already. Give them to open().")
+        choosing, engine_settings = split_settings(self._settings, settings)
+        engine = self.engine.configured(engine_settings) if engine_settings else self.engine
         if preview:
-            source, masks = sampled(source), masks and sampled(masks)
-        shown = blank_sheet(source) if preview else twice_as_wide(source) if compare else source
-        path = None if output is None else Path(output).expanduser()
-        if path is None and source.path:
-            path = unused_name(f"{source.path.stem}_{'preview' if preview else 'dressed'}", shown.result_suffix)
-        with destination(shown, path, inputs) as sink:
-            outfit = cut_outfit(self._cutter, fronts, backs, _listed(category))
-            with closing(self._track(source, person, progress, consecutive=not (preview or source.is_still))) as track:
-                progress("Dressing", 0, len(track.records))
-                pairs = self._dressed(engine, source, track, outfit, masks)
-                if preview:
-                    pairs = iter([(next(shown.frames()), sheet(pairs))])
-                for done, (frame, image) in enumerate(pairs, 1):
-                    sink.write(frame, np.hstack([frame.image, image]) if compare and not preview else image)
-                    progress("Dressing", done, len(track.records))
-        frames, kinds = sink.frames if isinstance(sink, Memory) else [], [garment.kind for garment in outfit]
-        return Result(
-            path, frames, len(track.records), sum(map(bool, track.records)), kinds, [*source.notes, *sink.notes]
-        )
+            choosing = replace(choosing, count=choosing.count or COLUMNS)
+        sampler = KeyframeSampler(instruction, choosing, self.device)
+        with (
+            nullcontext(video)
+            if isinstance(video, Footage)
+            else Footage(Clip(video, person, start, end), lambda: self._analyser)
+        ) as footage:
+            order = Order(footage, cloth, cloth_back, category, mask, self._model, settings, instruction, compare)
+            if preview:
+                return self._preview(order, engine, sampler, output, progress)
+            return self._dress(order, engine, sampler, output, progress, compare)
+
+    def _dress(
+        self,
+        order: Order,
+        engine: Engine,
+        sampler: KeyframeSampler,
+        output: str | Path | None,
+        progress: Progress,
+        compare: bool,
+    ) -> Result:
+        source = order.footage.source
+        shown, meter = twice_as_wide(source) if compare else source, Meter(progress, source.likely_count)
+        path = result_path(output, source, "dressed", shown.result_suffix)
+        with destination(shown, path, order.files, order.fingerprint) as (sink, work):
+            outfit = self._wardrobe.outfit(order.fronts, order.backs, order.categories)
+            fitting, mark = Fitting(engine, outfit, order.masks, sampler), work.restore(sink)
+            while not mark.is_end:
+                with (
+                    order.footage.span(mark, meter) as span,
+                    work.writing(span, sink) as write,
+                    behind(partial(_lay, write, compare), WRITE_BEHIND) as hand_over,
+                ):
+                    for fitted in fitting.frames(span, fitting.keyframes(span), meter):
+                        hand_over(fitted)
+                mark = span.following
+        return _result(path, sink, mark, fitting, [*source.notes, *work.notes])
+
+    def _preview(
+        self, order: Order, engine: Engine, sampler: KeyframeSampler, output: str | Path | None, progress: Progress
+    ) -> Result:
+        source = order.footage.source
+        if path := result_path(output, source, "preview", ANY_SHEET.result_suffix):
+            check_output(ANY_SHEET, path, order.files)
+        outfit = self._wardrobe.outfit(order.fronts, order.backs, order.categories)
+        count = CANDIDATES if sampler.instruction else COLUMNS
+        samples = sampled(source, count)
+        fitting = Fitting(engine, outfit, order.masks and sampled(order.masks, count), sampler)
+        meter, show_all = Meter(progress, samples.frame_count), not sampler.instruction
+        with order.footage.samples(samples, meter) as span:
+            captions = fitting.keyframes(span)
+            picture = sheet(
+                (fitted.frame.image, fitted.image(), captions.get(fitted.index, ""))
+                for fitted in fitting.frames(span, captions, meter, others=show_all)
+                if fitted.layer or show_all
+            )
+        with destination(picture, path, order.files, order.fingerprint) as (sink, _):
+            sink.write(frame := next(picture.frames()), frame.image)
+        return _result(path, sink, span.following, fitting, source.notes)

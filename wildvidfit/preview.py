@@ -7,41 +7,49 @@ import cv2
 import numpy as np
 
 from wildvidfit.arrays import Pixels
-from wildvidfit.media.source import Frame, SequenceSource, Source, StillSource
+from wildvidfit.media.source import SequenceSource, Source, StillSource
 from wildvidfit.media.stills import Picture
 
 COLUMNS = 5
-FIRST_FRAMES = 900  # the samples come from these, so that a long clip takes no longer
+CANDIDATES = 16  # the samples among which an instruction picks the columns
+FIRST_FRAMES = 900  # all that is read of a long clip that cannot seek
 TILE_HEIGHT = 400
 TINT = (255, 40, 160)
 
 
-def sampled(source: Source) -> Source:
+def sampled(source: Source, count: int) -> Source:
+    """Evenly spaced frames, in a time that does not grow with the clip's length."""
     if source.is_still:
         return source
-    step = max(min(source.frame_count or 150, FIRST_FRAMES) // COLUMNS, 1)
-    frames = [frame.image for frame in islice(source.frames(), 0, step * (COLUMNS - 1) + 1, step)]
-    samples = SequenceSource(frames, source.frame_rate)
+    length = source.likely_count or 150
+    if source.seeks and length > FIRST_FRAMES:
+        times = np.arange(count) * length / count / source.frame_rate
+        frames = [frame for time in times.tolist() for frame in islice(source.frames_since(time), 1)]
+    else:
+        step = max(min(length, FIRST_FRAMES) // count, 1)
+        frames = list(islice(source.frames(), 0, step * (count - 1) + 1, step))
+    samples = SequenceSource([frame.image for frame in frames], source.frame_rate * len(frames) / length)
     samples.name, samples.path, samples.notes = source.name, source.path, source.notes
     return samples
 
 
-def _column_size(width: int, height: int) -> tuple[int, int]:
-    return max(round(TILE_HEIGHT * width / height), 1), 3 * TILE_HEIGHT
+def labelled(image: Pixels, text: str, left: int = 0, top: int = 0, size: float = 0.5) -> Pixels:
+    """Writes white on a dark strip, in place."""
+    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
+    cv2.rectangle(image, (left, top), (left + width + height, top + 2 * height), (30, 30, 30), cv2.FILLED)
+    place = (left + height // 2, top + height * 7 // 5)
+    return cv2.putText(image, text, place, cv2.FONT_HERSHEY_SIMPLEX, size, (255, 255, 255), 1, cv2.LINE_AA)
 
 
-def blank_sheet(samples: Source) -> Source:
-    """What to open a sink on."""
-    width, height = _column_size(*samples.size)
-    return StillSource(Picture(np.zeros((height, width * (samples.frame_count or 1), 3), np.uint8), None, "a preview"))
-
-
-def sheet(pairs: Iterable[tuple[Frame, Pixels]]) -> Pixels:
-    """A column for each frame and its result."""
-    columns = []
-    for frame, after in pairs:
-        before = frame.image
+def sheet(columns: Iterable[tuple[Pixels, Pixels, str]]) -> StillSource:
+    """A column for each frame, its result and its caption."""
+    tiles = []
+    for before, after, caption in columns:
         tinted = np.where((before != after).any(-1, keepdims=True), before // 2 + np.array(TINT, np.uint8) // 2, before)
-        size = _column_size(*before.shape[1::-1])
-        columns.append(cv2.resize(np.vstack([before, tinted, after]), size, interpolation=cv2.INTER_AREA))
-    return np.hstack(columns)
+        size = max(round(TILE_HEIGHT * before.shape[1] / before.shape[0]), 1), 3 * TILE_HEIGHT
+        tile = cv2.resize(np.vstack([before, tinted, after]), size, interpolation=cv2.INTER_AREA)
+        tiles.append(labelled(tile, caption) if caption else tile)
+    return StillSource(Picture(np.hstack(tiles), None, "a preview"))
+
+
+ANY_SHEET = StillSource(Picture(np.zeros((1, 1, 3), np.uint8), None, "a preview"))  # to try its name before the work

@@ -1,19 +1,21 @@
 """What a try-on returns, and where it goes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Pixels
-from wildvidfit.media.sink import Sink, open_sink
-from wildvidfit.media.source import Frame, Source, StillSource
+from wildvidfit.media.sink import Memory, Sink, check_output, open_sink
+from wildvidfit.media.source import Source, StillSource
 from wildvidfit.media.stills import Picture
+from wildvidfit.resume import Unfinished, unfinished
 
 
 @dataclass(frozen=True)
@@ -25,22 +27,16 @@ class Result:
     garments: list[Kind]
     notes: list[str]
 
-
-class Memory:
-    """A sink that keeps its frames."""
-
-    notes: tuple[str, ...] = ()
-
-    def __init__(self) -> None:
-        self.frames: list[Pixels] = []
-
-    def write(self, frame: Frame, image: Pixels) -> None:
-        self.frames.append(image)
+    @property
+    def summary(self) -> str:
+        return f"Dressed {self.dressed_count} of {self.frame_count} frames in: {', '.join(self.garments)}."
 
 
-def unused_name(stem: str, suffix: str) -> Path:
-    """A name in the current folder that replaces nothing."""
-    names = (Path(f"{stem}{f'_{number}' * (number > 1)}{suffix}") for number in count(1))
+def result_path(output: str | Path | None, source: Source, word: str, suffix: str) -> Path | None:
+    """`output`; or else, for a source that is a file, a name in the current folder that replaces nothing."""
+    if output is not None or not source.path:
+        return None if output is None else Path(output).expanduser()
+    names = (Path(f"{source.path.stem}_{word}{f'_{number}' * (number > 1)}{suffix}") for number in count(1))
     return next(name for name in names if not name.exists())
 
 
@@ -54,9 +50,14 @@ def twice_as_wide(source: Source) -> Source:
 
 
 @contextmanager
-def destination(source: Source, path: Path | None, inputs: Sequence[Path]) -> Iterator[Sink | Memory]:
+def destination(
+    source: Source, path: Path | None, inputs: Sequence[Path], job: Callable[[], str]
+) -> Iterator[tuple[Sink | Memory, Unfinished]]:
+    """Where frames go, and where finished spans wait. `job` gives the fingerprint by which a later run knows them."""
     if path is None:
-        yield Memory()
-    else:
-        with open_sink(source, path, inputs) as sink:
-            yield sink
+        with TemporaryDirectory() as folder:
+            yield Memory(), Unfinished(Path(folder), str)
+        return
+    check_output(source, path, inputs)
+    with unfinished(path, job) as work, open_sink(source, path, inputs, work.folder) as sink:
+        yield sink, work

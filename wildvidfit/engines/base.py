@@ -1,12 +1,18 @@
 """What an engine receives and returns. It knows nothing of files."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.garment.types import Garment
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
+
+Worked = Callable[[float], None]  # told how many crops' worth of work is done; it may raise, to cancel
+
+
+def unwatched(done: float) -> None:
+    """The `Worked` of a caller who shows no progress."""
 
 
 @dataclass(frozen=True)

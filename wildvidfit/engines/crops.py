@@ -1,6 +1,6 @@
 """From frames to the crops that an engine sees, and from its patches back to frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 
@@ -29,6 +29,7 @@ class Crops:
     track: Track
     views: Sequence[View | None]
     masks: Source | None = None
+    keyframes: Collection[int] = ()
 
     def _mask_pictures(self) -> Iterator[Pixels | None]:
         if self.masks is None:
@@ -40,9 +41,8 @@ class Crops:
         raise WildVidFitError(f"The mask {self.masks.name} has fewer frames than {self.source.name}.")
 
     def __iter__(self) -> Iterator[Crop]:
-        for record, view, frame, mask in zip(
-            self.track.records, self.views, self.source.frames(), self._mask_pictures(), strict=False
-        ):
+        frames = zip(self.track.records, self.views, self.source.frames(), self._mask_pictures(), strict=False)
+        for index, (record, view, frame, mask) in enumerate(frames):
             if record and view:
                 yield Crop(
                     image=view.cut(frame.image),
@@ -51,6 +51,7 @@ class Crops:
                     shot=record.shot,
                     to_source=view.to_source,
                     user_mask=None if mask is None else view.cut(mask, fill=0).max(-1) > 127,
+                    keyframe=index in self.keyframes,
                 )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from wildvidfit.arrays import Pixels
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.files import written_whole
+from wildvidfit.files import write_errors, written_whole
 from wildvidfit.media.base import Frame, Source
 from wildvidfit.media.encoder import CONTAINERS, VideoEncoder
 from wildvidfit.media.source import StillSource
@@ -22,8 +22,9 @@ _MAX_PHOTO_SIDE = {"WEBP": 16383, "JPEG": 65500, "HEIF": 16384}
 @contextmanager
 def _plain_errors(output: Path) -> Iterator[None]:
     try:
-        yield
-    except (OSError, av.FFmpegError) as error:
+        with write_errors(output):
+            yield
+    except av.FFmpegError as error:
         raise WildVidFitError(f"Cannot write {output}: {error.strerror or error}.") from error
 
 
@@ -57,14 +58,45 @@ class Sink:
             self._encoder.write(frame, image)
         self.frame_count += 1
 
+    @contextmanager
+    def piece(self, path: Path) -> Iterator[None]:
+        """Keep a copy of the video's frames that are written meanwhile, for `replay` into a later sink."""
+        assert isinstance(self._encoder, VideoEncoder)
+        encoder, errors = self._encoder, _plain_errors(self._output)
+        with errors, written_whole(path) as draft, draft.open("wb") as file, encoder.piece(file):
+            yield
 
-def _check(source: Source, output: Path, inputs: Sequence[Path]) -> None:
+    def replay(self, path: Path) -> None:
+        assert isinstance(self._encoder, VideoEncoder)
+        with _plain_errors(self._output), path.open("rb") as file:
+            self.frame_count += self._encoder.replay(file)
+
+
+class Memory:
+    """A sink that keeps its frames. They end with the process, so a piece has nothing to keep."""
+
+    notes: tuple[str, ...] = ()
+
+    def __init__(self) -> None:
+        self.frames: list[Pixels] = []
+
+    def write(self, frame: Frame, image: Pixels) -> None:
+        self.frames.append(image)
+
+    @contextmanager
+    def piece(self, path: Path) -> Iterator[None]:
+        yield
+        path.touch()
+
+
+def check_output(source: Source, output: Path, inputs: Sequence[Path]) -> None:
     if output.is_dir():
         raise WildVidFitError(f"{output} is a folder. Name a file, such as {output / ('out' + source.result_suffix)}.")
     if output.exists():
         if any(path and path.exists() and output.samefile(path) for path in (source.path, *inputs)):
             raise WildVidFitError(f"{output} is one of the inputs. Choose another name for the result.")
-        output.open("rb+").close()  # a write-protected file is not ours to replace
+        with write_errors(output):
+            output.open("rb+").close()  # a write-protected file is not ours to replace
     kind, suffixes = ("photo", [*WRITABLE]) if source.is_still else ("video", [*CONTAINERS])
     if output.suffix.lower() not in suffixes:
         raise WildVidFitError(
@@ -73,13 +105,13 @@ def _check(source: Source, output: Path, inputs: Sequence[Path]) -> None:
 
 
 @contextmanager
-def open_sink(source: Source, output: Path, inputs: Sequence[Path] = ()) -> Iterator[Sink]:
+def open_sink(source: Source, output: Path, inputs: Sequence[Path] = (), drafts: Path | None = None) -> Iterator[Sink]:
     """The result takes `output`'s place at a clean exit. After any failure, what was there before still is."""
     with ExitStack() as stack:
         with _plain_errors(output):
-            _check(source, output, inputs)
+            check_output(source, output, inputs)
             output.parent.mkdir(parents=True, exist_ok=True)
-            draft = stack.enter_context(written_whole(output.resolve()))
+            draft = stack.enter_context(written_whole(output.resolve(), drafts))
             draft.touch()
             encoder: VideoEncoder | _StillEncoder
             if isinstance(source, StillSource):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -10,13 +11,24 @@ from av.container import InputContainer, OutputContainer
 
 from wildvidfit.media.timeline import Timeline
 
+TRACK_SKEW = 10  # seconds by which one track may lie ahead of another in a file
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Which of the source's sound is carried. Times are in seconds."""
+
+    origin: float  # on the source's own clock, where the result's reads 0
+    start: float = -math.inf  # on the result's clock
+    end: float = math.inf
+
 
 class _Track:
     """One track: copied if the container takes its codec, encoded again if not."""
 
-    def __init__(self, source: av.AudioStream, output: OutputContainer, encoder: str | None, origin: float) -> None:
-        self.output, self.copies = output, encoder is None
-        self.timeline = Timeline(source.time_base or Fraction(1, source.rate), origin)
+    def __init__(self, source: av.AudioStream, output: OutputContainer, encoder: str | None, clock: Clock) -> None:
+        self.output, self.copies, self.clock = output, encoder is None, clock
+        self.timeline = Timeline(source.time_base or Fraction(1, source.rate), clock.origin)
         self.stream: Any
         if encoder is None:
             self.stream = output.add_stream_from_template(source)
@@ -34,6 +46,8 @@ class _Track:
         """Returns the packet's time."""
         packet.dts = packet.pts = stamp = self.timeline.place(packet.pts, packet.duration or 0)
         time = float(stamp * packet.time_base)
+        if not self.clock.start <= time < self.clock.end:
+            return time
         if self.copies:
             packet.stream = self.stream
             self.output.mux(packet)
@@ -65,7 +79,7 @@ class Sound:
     """Every sound track, written in step with the frames so that the muxer holds nothing back."""
 
     def __init__(
-        self, source: InputContainer, output: OutputContainer, copied: Collection[str], encoder: str, origin: float
+        self, source: InputContainer, output: OutputContainer, copied: Collection[str], encoder: str, clock: Clock
     ) -> None:
         self._tracks: dict[int, _Track] = {}
         self.notes: list[str] = []
@@ -74,15 +88,15 @@ class Sound:
                 self.notes.append(f"Sound track {number} cannot be decoded, and is left out.")
                 continue
             codec = stream.codec_context.codec.canonical_name
-            self._tracks[stream.index] = _Track(stream, output, None if codec in copied else encoder, origin)
+            self._tracks[stream.index] = _Track(stream, output, None if codec in copied else encoder, clock)
             if codec not in copied:
                 self.notes.append(f"The {codec} sound is converted to {encoder.removeprefix('lib')} to suit the file.")
         streams = [source.streams[index] for index in self._tracks]
         self._packets = source.demux(streams) if streams else iter(())
-        self._time = -math.inf
+        self._time, self._end = -math.inf, clock.end + TRACK_SKEW
 
     def write_until(self, time: float) -> None:
-        while self._time < time and (packet := next(self._packets, None)) is not None:
+        while self._time < min(time, self._end) and (packet := next(self._packets, None)) is not None:
             if packet.size:
                 self._time = self._tracks[packet.stream.index].carry(packet)
 

@@ -1,5 +1,6 @@
 """Opening whatever a user gives as the person: a video, a photo, an animation, or images in memory."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageSequence
 
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.media.base import Frame, Source, existing_file
+from wildvidfit.media.base import INSTANT, Frame, Source, existing_file
 from wildvidfit.media.stills import ImageLike, NotAnImageError, Picture, open_image, read_image
 from wildvidfit.media.video import VideoSource
 
@@ -32,6 +33,8 @@ class StillSource(Source):
 
 
 class SequenceSource(Source):
+    seeks = True
+
     def __init__(self, images: Sequence[ImageLike] | NDArray[Any], frame_rate: float) -> None:
         if not len(images):
             raise WildVidFitError("The list of frames is empty.")
@@ -42,8 +45,11 @@ class SequenceSource(Source):
         self.size = width, height
 
     def frames(self) -> Iterator[Frame]:
-        for index, item in enumerate(self._images):
-            image = read_image(item).on_white()
+        return self.frames_since(0)
+
+    def frames_since(self, time: float) -> Iterator[Frame]:
+        for index in range(max(math.ceil((time - INSTANT) * self.frame_rate), 0), len(self._images)):
+            image = read_image(self._images[index]).on_white()
             if (size := image.shape[1::-1]) != self.size:
                 raise WildVidFitError(f"Frame {index} is {size[0]}x{size[1]}, unlike the first: {self.size}.")
             yield Frame(image, index / self.frame_rate, 1 / self.frame_rate, index == len(self._images) - 1)

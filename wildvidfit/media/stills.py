@@ -21,7 +21,9 @@ register_heif_opener()
 
 ImageLike: TypeAlias = str | Path | Image.Image | NDArray[Any]
 
-MAX_PIXELS = 160_000_000
+MAX_PIXELS = 210_000_000  # the largest phone cameras give 200 million
+# Pillow refuses twice its own limit, which would be too few.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
 # Named, because some of Pillow's other readers start outside programs.
 READABLE = ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000"]
 _JPEG = ("JPEG", {"quality": 95, "subsampling": 0})

@@ -1,11 +1,12 @@
 """Reading a video file."""
 
 import heapq
+import math
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
-from itertools import chain, pairwise
+from itertools import chain, dropwhile, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from av.container import InputContainer
 
 from wildvidfit.arrays import Pixels
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.media.base import Frame, Source
+from wildvidfit.media.base import INSTANT, Frame, Source
 from wildvidfit.media.colour import ColourTags, Converter
 from wildvidfit.media.hdr import HDR_TRANSFERS
 from wildvidfit.media.timeline import Timeline
@@ -28,6 +29,7 @@ FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,nut,ivf,h264,hevc,m4v,yuv4mpegpipe,mp3,wav,flac,aac"
 )
 FINE_TIME_BASE = Fraction(1, 90000)
+INDEXED = ("mov", "matroska")  # formats whose clock never jumps back, so that a time names one place
 
 
 def open_container(path: Path) -> InputContainer:
@@ -83,6 +85,8 @@ class VideoSource(Source):
             # A broadcast's or a camcorder's clock starts anywhere, and MP4 hides frames before 0.
             start = (container.start_time or 0) / av.time_base
             self.origin = start if start > 1 else min(0.0, float((first.pts or 0) * self._source_base))
+            self.duration = container.duration / av.time_base if container.duration else None
+            self.seeks = container.format.name.startswith(INDEXED)
             aspect = stream.sample_aspect_ratio or Fraction(1)
         self._coded_size, self._turns = (first.width, first.height), _orientation(first)
         self.size = (first.height, first.width) if self._turns[0] else self._coded_size
@@ -141,10 +145,32 @@ class VideoSource(Source):
             cv2.flip(image, -1 if across and down else int(across)) if across or down else np.ascontiguousarray(image)
         )
 
-    def frames(self) -> Iterator[Frame]:
-        converter, base = Converter(), self._source_base
+    def _timed_since(self, time: float) -> Generator[tuple[av.VideoFrame, int], None, None]:
+        """From some frame at or before `time`. A jump may land too late, and is then made further back."""
+        back = 0.5
+        while self.seeks and time > back:
+            with open_container(self.path) as container, suppress(av.FFmpegError):
+                container.seek(round((time - back + self.origin) / self._source_base), stream=self._stream(container))
+                timed = self._timed(container)
+                try:
+                    first = next(timed)
+                except WildVidFitError:  # nothing to decode there
+                    first = None
+                if first and first[0].key_frame and first[1] * self._source_base < time:
+                    yield from chain([first], timed)
+                    return
+            back *= 8
         with open_container(self.path) as container:
-            for this, following in pairwise(chain(self._timed(container), [None])):
+            yield from self._timed(container)
+
+    def frames(self) -> Iterator[Frame]:
+        return self.frames_since(-math.inf)
+
+    def frames_since(self, time: float) -> Iterator[Frame]:
+        converter, base = Converter(), self._source_base
+        with closing(self._timed_since(time)) as timed:
+            wanted = dropwhile(lambda pair: pair[1] * base < time - INSTANT, timed)
+            for this, following in pairwise(chain(wanted, [None])):
                 assert this is not None
                 frame, stamp = this
                 ticks = following[1] - stamp if following else self._ticks(frame)
