@@ -13,6 +13,7 @@ from diffusers import DDIMScheduler, ModelMixin
 from torch import Tensor
 
 from wildvidfit_guidance.attention import cross_frame_attention
+from wildvidfit_guidance.batches import frames_that_fit
 from wildvidfit_guidance.guidance import Guidance
 from wildvidfit_guidance.reuse import DeepFeatures
 from wildvidfit_guidance.windows import co_denoise
@@ -36,7 +37,7 @@ class SamplerSettings:
     strength: float = 1.0  # the steps are spread over this lowest share of the timesteps; below 1, frames need drafts
     cfg_share: float = 1.0  # the share of the steps, from the first, that have classifier-free guidance
     deep_every: int = 1  # the UNet's deep blocks run on one step in so many, and are reused between
-    batch: int = 0  # frames through the UNet at once, where attention is not full; 0 is the whole window
+    batch: int = 0  # frames through the UNet at once, where attention is not full; 0 is all that fit
 
     def __post_init__(self) -> None:
         for name, holds, rule in self.rules():
@@ -123,9 +124,21 @@ class Sampler:
             return
         settings = self.settings
         anchors = (anchors or [first]) if settings.attention == "anchor" else []
-        advance = partial(self._advance, anchors, self._anchor_path(anchors), worked)
+        advance = partial(self._advance, anchors, self._anchor_path(anchors), self._batch(anchors, first), worked)
         started = ((self._start(frame, index), frame) for index, frame in enumerate(chain([first], frames)))
         yield from co_denoise(started, advance, settings.steps, settings.window, settings.stride)
+
+    @torch.no_grad()
+    def _batch(self, anchors: Sequence[Frame], frame: Frame) -> int:
+        """How many frames go through the UNet at once, beside the anchors."""
+        settings, frames = self.settings, [*anchors, frame]
+        if settings.attention == "full" or not (settings.batch or frame.condition.is_cuda):
+            return settings.window
+        if settings.batch:
+            return settings.batch
+        self._refresh(0)
+        trial = partial(self._predict, 0, torch.stack([self._start(each, 0) for each in frames]), frames, len(anchors))
+        return max(frames_that_fit(trial, len(frames), frame.condition.device) - len(anchors), 1)
 
     def _random(self, *key: int) -> torch.Generator:
         """A generator that depends on the seed and the key alone, and not on the order in which windows run."""
@@ -162,6 +175,7 @@ class Sampler:
         self,
         anchors: Sequence[Frame],
         anchor_path: Sequence[Tensor],
+        size: int,
         worked: Callable[[float], None],
         step: int,
         start: int,
@@ -170,7 +184,6 @@ class Sampler:
     ) -> Tensor:
         """One window, one step on."""
         settings = self.settings
-        size = len(frames) if settings.attention == "full" else settings.batch or len(frames)
         self._refresh(step)
 
         def predict(latents: Tensor) -> Tensor:

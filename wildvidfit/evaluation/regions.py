@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from wildvidfit.analysis.analyser import Analyser
-from wildvidfit.analysis.body import Pose, where
+from wildvidfit.analysis.body import HIPS, Part, Pose, where
 from wildvidfit.analysis.follow import Follower
 from wildvidfit.analysis.garment.types import Category
 from wildvidfit.analysis.geometry import warped_labels
@@ -18,6 +18,12 @@ from wildvidfit.analysis.track import Track
 from wildvidfit.arrays import Labels, Mask
 from wildvidfit.data.pairs.worn import CLOTH
 from wildvidfit.media.base import Source
+
+
+def worn(parts: Labels, pose: Pose, category: Category) -> Mask:
+    """A top and a skirt of one colour are read as a dress, so each takes its side of the hips."""
+    is_below = np.arange(len(parts))[:, None] > pose.joints[HIPS, 1].mean()
+    return where(parts, *CLOTH[category]) | (parts == Part.DRESS) & (is_below == (category is Category.LOWER))
 
 
 class Regions:
@@ -41,7 +47,7 @@ class Regions:
     def garment(self, result: Source, category: Category) -> Iterator[Mask]:
         """What the most prominent person wears, of that category."""
         for person in self._people(result):
-            yield where(person[0], *CLOTH[category]) if person else np.zeros(result.size[::-1], bool)
+            yield worn(*person, category) if person else np.zeros(result.size[::-1], bool)
 
     def allowed(self, source: Source, room: Room) -> Iterator[Mask]:
         """The loose mask that the diffusion engine would repaint."""

@@ -1,0 +1,64 @@
+"""`quality`: a name for a set of other settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from wildvidfit.engines.diffusion.settings import (
+    DiffusionSettings,
+    GuidanceSettings,
+    MaeSettings,
+    SimilaritySettings,
+    resolve_settings,
+)
+from wildvidfit.models.backbone import BACKBONE
+from wildvidfit.models.tryon.checkpoint import CATVTON, PUBLISHED_CATVTON, Manifest
+from wildvidfit_guidance import SamplerSettings
+
+Layer = Mapping[str, Any]
+
+
+def paper(manifest: Manifest) -> dict[str, Any]:
+    """The unshortened method. The size, and the models and limit that guide it, stay the checkpoint's."""
+    sampling = {name: value for name, value in asdict(SamplerSettings()).items() if name not in ("seed", "batch")}
+    return {
+        **sampling,
+        **(PUBLISHED_CATVTON.sampling if manifest.kind == CATVTON else {}),
+        "draft": False,
+        "every": 1,
+        "cache_condition": False,
+        "mae.weight": MaeSettings.weight,
+        "similarity.weight": SimilaritySettings.weight,
+        "guidance.every": 1,
+        "guidance.decoder": GuidanceSettings.decoder,
+    }
+
+
+def balanced(own: DiffusionSettings, manifest: Manifest) -> dict[str, Any]:
+    levers = {"attention": "anchor", "stride": own.window, "cache_condition": True}
+    levers |= {"steps": min(own.steps, 15), "guidance.every": max(own.guidance.every, 3)}
+    if manifest.autoencoder == Manifest.autoencoder:  # the tiny one knows no other latents
+        levers["guidance.decoder"] = "tiny-autoencoder"
+    if own.similarity.model == SimilaritySettings.model:
+        levers["similarity.model"] = BACKBONE
+    return levers
+
+
+def fast(own: DiffusionSettings, manifest: Manifest) -> dict[str, Any]:
+    levers = {"steps": min(own.steps, 10), "cfg_share": min(own.cfg_share, 0.5), "every": max(own.every, 2)}
+    return balanced(own, manifest) | levers | {"mae.weight": 0, "similarity.weight": 0}
+
+
+def with_preset(manifest: Manifest, layers: Sequence[Layer]) -> DiffusionSettings:
+    """The last `quality` shortens what lies under its layer, and gives way to that layer's own keys and later ones."""
+    named = [index for index, layer in enumerate(layers) if "quality" in layer]
+    if not named or not (quality := resolve_settings({"quality": layers[named[-1]]["quality"]}).quality):
+        return resolve_settings(*layers)
+    below, above = layers[: named[-1]], layers[named[-1] :]
+    if quality == "paper":
+        return resolve_settings(*below, paper(manifest), *above)
+    own = resolve_settings(*below)
+    levers = {"balanced": balanced, "fast": fast}[quality](own, manifest)
+    # Windows must still lie end to end if a later layer changes their length.
+    levers["stride"] = resolve_settings(*below, levers, *above, {"stride": 1, "deep_every": 1}).window
+    return resolve_settings(*below, levers, *above)
