@@ -149,3 +149,37 @@ def test_stripes_go_round_the_back_and_a_logo_does_not():
     with_logo = cv2.circle(striped.astype(np.uint8), (96, 100), 25, (20, 20, 200), -1)
     back = Piece(with_logo).without_print().image
     assert not shows(back, (20, 20, 200)).any() and np.array_equal(back[200:], striped[200:])
+
+
+def test_an_open_jacket_shows_the_old_top_and_not_its_lining():
+    crop, jacket = crop_of(mannequin()), replace(top("long"), kind=Kind.JACKET)
+    middle = jacket.image.shape[1] // 2
+    jacket.image[:, middle - 22 : middle + 22] = 245
+    after, (x, y) = dressed(crop, jacket), crop.pose.chest.astype(int)
+    assert shows(after, OLD_TOP)[y, x - 4 : x + 4].all() and shows(after, MAGENTA)[y, [x - 30, x + 30]].all()
+    assert not shows(dressed(crop, replace(top("long"), kind=Kind.JACKET)), OLD_TOP)[y, x]
+
+
+def test_a_blurred_hand_keeps_no_halo_of_the_old_top():
+    crop = crop_of(mannequin(), reach=HAND_ON_CHEST)
+    crop = replace(crop, image=cv2.GaussianBlur(crop.image, (0, 0), 2))
+    hand = crop.parts == Part.HANDS
+    edge = hand & ~core(hand) & (cv2.dilate((crop.parts == Part.TOP).astype(np.uint8), np.ones((5, 5))) > 0)
+    towards_new = np.subtract(MAGENTA, OLD_TOP) / np.linalg.norm(np.subtract(MAGENTA, OLD_TOP)) ** 2
+    assert ((dressed(crop, top())[edge].astype(int) - crop.image[edge]) @ towards_new).mean() > 0.1
+
+
+def test_a_top_of_nearly_the_old_length_ends_where_the_old_one_did():
+    crop = crop_of(mannequin())
+    trousers = core(core(crop.parts == Part.TROUSERS))
+    assert shows(dressed(crop, top()), MAGENTA)[trousers].mean() < 0.01
+
+
+def test_threads_do_not_change_the_picture(monkeypatch):
+    crops = [crop_of(mannequin(1.93), facing=0.1 * step) for step in range(8)]
+
+    def images(threads):
+        monkeypatch.setattr(cv2, "getNumThreads", lambda: threads)
+        return [patch.image for patch in Drape().render(crops, [top()])]
+
+    assert np.array_equal(images(1), images(4))

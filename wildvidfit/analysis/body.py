@@ -55,9 +55,10 @@ SKIN = (Part.FACE, Part.NECK, Part.ARMS, Part.HANDS, Part.LEGS)
 
 def where(labels: Labels, *parts: Part) -> Mask:
     """Where the labels show any of the parts."""
-    table = np.zeros(256, bool)
-    table[list(parts)] = True
-    return table.take(labels)
+    found = np.zeros(labels.shape, bool)
+    for part in parts:
+        found |= labels == int(part)  # numpy would widen the labels to compare them with an enum
+    return found
 
 
 @dataclass(frozen=True)

@@ -31,28 +31,28 @@ def _changed_share(person: Person, image: Pixels) -> float:
 
 class Follower:
     def __init__(self, analyser: Analyser, identity: Identity | None) -> None:
-        self._analyser, self._identity = analyser, identity
+        self._analyser, self.identity = analyser, identity
         self._last: Person | None = None
 
     def _near(self, image: Pixels, last: Person) -> Person | None:
         person = self._analyser.read(image, last.whereabouts)
-        if not (person and self._identity):
+        if not (person and self.identity):
             return person
         # Someone who walks in front can stand just where our person stood.
-        same = self._identity.unlike(Identity.of(person)) < 1.2 * SAME_PERSON
-        return self._identity.without_others(person) if same else None
+        same = self.identity.unlike(Identity.of(person)) < 1.2 * SAME_PERSON
+        return self.identity.without_others(person) if same else None
 
     def _anywhere(self, image: Pixels) -> Person | None:
         people = self._analyser.people(image)
-        if not self._identity:
+        if not self.identity:
             return next(iter(people), None)
-        return (person := self._identity.among(people)) and self._identity.without_others(person)
+        return (person := self.identity.among(people)) and self.identity.without_others(person)
 
     def _close(self, images: list[Pixels]) -> Iterator[Stretch]:
         last = self._last
         person = (last and self._near(images[-1], last)) or self._anywhere(images[-1])
         if person:
-            self._identity = self._identity.updated(person) if self._identity else Identity.of(person)
+            self.identity = self.identity.updated(person) if self.identity else Identity.of(person)
         if last and person and np.linalg.norm(person.pose.chest - last.pose.chest) < last.pose.torso_length:
             self._last = person
             yield Stretch(images, person, continues=True)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -30,13 +31,16 @@ class Track:
     def __init__(self) -> None:
         self.records: list[Record | None] = []  # None where the person is not in the frame
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._reading = Lock()
 
     def close(self) -> None:
         self._file.close()
 
     def labels(self, record: Record) -> Labels:
-        self._file.seek(record.stored[0])
-        return cv2.imdecode(np.frombuffer(self._file.read(record.stored[1]), np.uint8), cv2.IMREAD_UNCHANGED)
+        with self._reading:
+            self._file.seek(record.stored[0])
+            data = self._file.read(record.stored[1])
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
 
     def _add(self, person: Person, image: Pixels, shot: int) -> None:
         box: Floats = transformed(
@@ -69,9 +73,8 @@ class Track:
                     steps = carried(last[0], stretch.person, [last[1], *stretch.images])
                 for (person, motion), image in zip(steps, stretch.images, strict=True):
                     self._add(person, image, shot=len(self.records) - len(shot))
-                    shot.append(
-                        Observation(person.pose, person.pose is stretch.person.pose, motion, person.hair_on_spine)
-                    )
+                    is_key = person.pose is stretch.person.pose
+                    shot.append(Observation(person.pose, is_key, motion, person.hair_on_spine if is_key else 0))
                 last = person, image
             advance(len(self.records))
         self._steady(shot)

@@ -1,22 +1,33 @@
 """Arms: which pixels are theirs, and their new sleeves or bare skin."""
 
+import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import Part
+from wildvidfit.analysis.body import PALMS, WRISTS, Part, where
+from wildvidfit.analysis.geometry import bounds
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import blurred, depth, grown, profile, ramp
+from wildvidfit.engines.drape.fields import around, depth, grown, profile, ramp, rounded, within
+from wildvidfit.engines.drape.form import ARMS
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
 
 SIDES = (1, -1)  # left, right
+WIDEST_SLEEVE = 0.5  # torso lengths from the arm's axis
+SAME_CUFF = 0.27  # a sleeve of nearly the old length takes the old cuff: a drawn sliver would look worse
 
 
 class Arm:
-    def __init__(self, canvas: Canvas, index: int, old_top: Mask, trunk_gap: Floats) -> None:
+    """Its masks span `box`, the part of the canvas that the arm can reach."""
+
+    def __init__(self, canvas: Canvas, index: int, trunk_gap: Floats) -> None:
         """`trunk_gap` is each pixel's distance outside the trunk."""
-        self._canvas, self._index = canvas, index
+        joints = canvas.form.pose.joints[[*ARMS[index], PALMS[index]]]
+        self.box = within(bounds(joints, WIDEST_SLEEVE * canvas.unit), canvas.parts.shape)
+        self._canvas = canvas = canvas.window(self.box)
+        self._index, self._trunk_gap = index, (trunk_gap := trunk_gap[self.box])
+        old_top = canvas.has(Part.TOP, Part.DRESS)
         self._limb = limb = canvas.form.arms[index]
         wearer, unit, facing = canvas.wearer, canvas.unit, canvas.form.pose.facing
         self.farness = float(SIDES[index] * np.sin(facing))
@@ -27,15 +38,17 @@ class Arm:
             skin = past_cuff & canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED)
             upper_shows &= bool(np.count_nonzero(skin) > 0.2 * np.count_nonzero(past_cuff))
         # Seen square on, the sleeve starts at the trunk's edge, not at the joint inside it.
-        armhole = (0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
-        armhole += (0.45 * unit * max(self.farness, 0)) * (limb.along <= 1)  # the far arm passes behind the chest
-        self._reach = reach = limb.gap + np.where(trunk_gap < 0, armhole, 0).astype(np.float32)
+        armhole = np.float32(0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
+        armhole += np.float32(0.45 * unit * max(self.farness, 0)) * (
+            limb.along <= 1
+        )  # the far arm passes behind the chest
+        self._reach = reach = limb.gap + armhole * (trunk_gap < 0)
         # The trunk's outline is known only roughly; beside an arm on the far side, doubt goes to the trunk.
         trunk_gap = trunk_gap - 0.14 * unit * float(np.interp(self.farness, [0.15, 0.6], [0, 1]))
-        self._unhidden = (trunk_gap > 0) | np.where(limb.along > 1, lower_shows, upper_shows)
+        self._unhidden = (trunk_gap > 0) | ((limb.along > 1) & lower_shows) | ((limb.along <= 1) & upper_shows)
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness
         sleeved = old_top & (limb.along < wearer.sleeve + (0.2 if wearer.sleeve < LONG_SLEEVE else 9))
-        slack = 0.022 * unit
+        slack = profile(limb.along, [1.5, 2], [0.025, 0.05]) * unit  # a cuff stands off the wrist
         beside = (
             (trunk_gap > 0)
             & (limb.gap < 2 * trunk_gap + slack)
@@ -52,48 +65,76 @@ class Arm:
         return self._limb.along < (length - bow if length < 2 else 3)
 
     def _is_shorter(self, pattern: Pattern) -> bool:
-        """A sleeve of nearly the old length takes the old cuff: a sliver of drawn skin would look worse."""
-        return not pattern.sleeve_length or pattern.sleeve_length < self._canvas.wearer.sleeve - 0.2
+        return not pattern.sleeve_length or pattern.sleeve_length < self._canvas.wearer.sleeve - SAME_CUFF
+
+    def _is_longer(self, pattern: Pattern) -> bool:
+        return pattern.sleeve_length >= min(self._canvas.wearer.sleeve + SAME_CUFF, LONG_SLEEVE)
+
+    def _surplus(self, pattern: Pattern) -> Mask:
+        """The flare of a short sleeve, or a coat's padding: either would bulge in the middle of the new sleeve."""
+        wearer, limb = self._canvas.wearer, self._limb
+        if not (wearer.in_coat or (wearer.sleeve < 1.4 and self._is_longer(pattern))):
+            return np.zeros_like(self.bare)
+        room = profile(limb.along, [0, 0.45], [0.14, 0.065 if wearer.in_coat else 0.04]) * self._canvas.unit
+        return self.old_sleeve & (limb.gap > room) & (self._trunk_gap > 0.04 * self._canvas.unit)
 
     def sleeve(self, pattern: Pattern) -> Mask:
         if not pattern.sleeve_length:
             return np.zeros_like(self.bare)
         canvas = self._canvas
+        sleeve = self.old_sleeve & ~self._surplus(pattern)
+        sleeve |= grown(sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS)
+        if self._is_shorter(pattern):
+            return sleeve & self._within(pattern.sleeve_length)
+        if not self._is_longer(pattern):
+            return sleeve
         # Cloth stands off the skin, less so at the wrist.
-        ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.05, 0.025, 0.012]) * canvas.unit
-        loose = depth(~self.bare) <= ease
-        rim = grown(self.old_sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS)
-        added = loose & (self._limb.along < 1.97) & self._within(pattern.sleeve_length)
-        return added | (
-            (self.old_sleeve | rim) & self._within(pattern.sleeve_length if self._is_shorter(pattern) else 2)
-        )
+        ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.038, 0.024, 0.012]) * canvas.unit
+        return sleeve | ((depth(~self.bare) <= ease) & (self._limb.along < 1.97) & self._within(pattern.sleeve_length))
 
     def uncovered(self, pattern: Pattern) -> Mask:
         """Where the old sleeve was and the new one is not."""
-        return self.old_sleeve & ~self._within(pattern.sleeve_length or -9) & self._is_shorter(pattern)
+        if not self._is_shorter(pattern):
+            return np.zeros_like(self.bare)
+        return self.old_sleeve & ~self._within(pattern.sleeve_length or -9)
+
+    def take_off(self, pattern: Pattern) -> None:
+        self._canvas.clear((self.uncovered(pattern) | self._surplus(pattern)) & (self._trunk_gap >= 0))
+
+    def _bare(self, pattern: Pattern) -> None:
+        canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
+        uncovered, unit = self.uncovered(pattern), canvas.unit
+        wrist, palm = canvas.form.pose.joints[[WRISTS[self._index], PALMS[self._index]]].round().astype(int).tolist()
+        to_hand = cv2.line(np.zeros(uncovered.shape, np.uint8), wrist, palm, 1, max(round(0.09 * unit), 1)).view(bool)
+        # A close sleeve has the arm's own outline, which is truer than the solid's.
+        free = uncovered & (self._trunk_gap > 0)
+        closeness = np.count_nonzero(free & (limb.gap < 0.035 * unit)) / (np.count_nonzero(free) + 1)
+        outline = free & (limb.gap < np.interp(closeness, [0.7, 0.9], [0, 0.02]) * unit) & (canvas.wearer.sleeve > 1.2)
+        real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
+        # Rounded together with the real arm, so that no corner shows where the two meet.
+        # An upper arm lies inside its old sleeve, wherever its joints were guessed to be.
+        solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
+        flesh = rounded(solid | outline | (to_hand & uncovered) | real, 0.028 * unit)
+        flesh &= self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
+        flesh &= grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
+        canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & (limb.along > 1.1) & ~real, 0.35)
+        # It fades into a bare shoulder, which is drawn with the bodice.
+        cover = flesh * np.maximum(ramp(limb.along, 0, 0.35), ~canvas.has(Part.ARMS))
+        canvas.lay_skin(cover, limb.distance / (limb.radius + 0.012 * unit), Part.ARMS)
 
     def draw(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
         if self._is_shorter(pattern):
-            flesh = (limb.gap < 0) & self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0)
-            flesh &= grown(self.uncovered(pattern), 0.05 * canvas.unit) & (
-                (canvas.crop.parts != Part.ARMS) | grown(self.old_sleeve, 2 * canvas.rim)
-            )
-            flesh &= ~canvas.has(Part.ARMS) | (limb.along > 0.25)  # a bare shoulder is drawn with the bodice
-            # Rounded together with the real arm, so that no corner shows where the two meet.
-            whole = blurred(flesh | self.bare | canvas.has(Part.HANDS), 0.03 * canvas.unit)
-            flesh &= (whole > 0.62) | ~grown(self.bare, 0.07 * canvas.unit) | grown(self.bare, 2 * canvas.rim)
-            canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS), 0.25)
-            canvas.lay_skin(flesh, limb.distance / limb.radius, Part.ARMS)
+            self._bare(pattern)
         if not (region := self.sleeve(pattern)).any():
             return
-        width = limb.radius + 0.035 * canvas.unit
-        across, along = (
-            limb.aside / width * np.float32(-SIDES[self._index] * np.sign(np.cos(canvas.form.pose.facing))),
-            profile(limb.along, [-0.18, length], [0, 1]),
-        )
+        box = around(region, 0.08 * canvas.unit)
+        canvas, region, on_arm = canvas.window(box), region[box], limb.along[box]
+        outward = np.float32(-SIDES[self._index] * np.sign(np.cos(canvas.form.pose.facing)))
+        across = limb.aside[box] / (limb.radius[box] + 0.035 * canvas.unit) * outward
+        along = (on_arm + 0.18) / (length + 0.18)
         size = (0.26 * canvas.unit, (0.55 * length + 0.1) * canvas.unit)
         colours = pattern.sleeves[1 - self._index].at(0.85 * across, along, size)
-        folds = creases(4, 17).at(across, limb.along / 2 + 0.05 * across, (64, 192))
-        canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND) & (limb.along > 0.25), 0.4)
+        folds = creases(4, 17).at(across, on_arm / 2 + 0.05 * across, (64, 192))
+        canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND) & (on_arm > 0.25), 0.4)
         canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1), folds, Part.TOP)

@@ -1,22 +1,25 @@
 """One crop being dressed: layers of cloth, skin and backdrop, laid from back to front."""
 
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
 
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.body import CLOTHES, SKIN, Part, where
+from wildvidfit.analysis.geometry import chained
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
-from wildvidfit.engines.drape.fields import Box, around, blurred, depth, grown, ramp, spread
+from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, depth, grown, ramp, spread
 from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.overlaps import soften_overlaps
 from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
+SOFT_EDGED = (Part.HAIR, Part.HANDS, Part.ARMS)
 JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT),
@@ -24,6 +27,14 @@ UNLIKE = {
     Part.SKIRT: (Part.TROUSERS,),
     Part.TROUSERS: (Part.SKIRT, Part.DRESS),
 }
+
+
+def _grain(crop: Crop, wearer: Wearer) -> Floats:
+    """New in each frame that differs, and the same on every run."""
+    random = np.random.default_rng(int(crop.image[::16, ::16].sum()))
+    tile = blurred(random.standard_normal((96, 96), np.float32), 0.6) * min(1.4 * wearer.grain, 5)
+    height, width = crop.parts.shape
+    return cv2.repeat(cv2.merge([tile] * 3), height // 96 + 1, width // 96 + 1)[:height, :width]
 
 
 class Canvas:
@@ -39,32 +50,40 @@ class Canvas:
         if crop.user_mask is not None:
             self.in_front |= ~crop.user_mask
         self.image = crop.image.astype(np.float32)
-        self._touched = np.zeros(crop.parts.shape, bool)
+        self.shading = shading(crop.image, old, self.unit)
+        self._grain = _grain(crop, wearer)
+        self._touched, self._clothed = np.zeros((2, *old.shape), bool)
 
-    @cached_property
-    def shading(self) -> Shading:
-        return shading(self.crop.image, self.crop.parts, self.unit)
-
-    @cached_property
-    def _grain(self) -> Floats:
-        """New in each frame that differs, and the same on every run."""
-        random = np.random.default_rng(int(self.crop.image[::16, ::16].sum()))
-        tile = blurred(random.standard_normal((128, 128), np.float32), 0.6) * min(1.4 * self.wearer.grain, 5)
-        height, width = self.parts.shape
-        return cv2.merge([np.tile(tile, (height // 128 + 1, width // 128 + 1))[:height, :width]] * 3)
+    def window(self, box: Box) -> "Canvas":
+        """Some rows and columns of this canvas. What is laid there is laid here, at the cost of that part alone."""
+        part = copy(self)
+        part.form = self.form.window(box)
+        part.crop = replace(
+            self.crop,
+            image=self.crop.image[box],
+            parts=self.crop.parts[box],
+            pose=part.form.pose,
+            to_source=chained(np.c_[np.eye(2), [box[1].start, box[0].start]], self.crop.to_source),
+        )
+        part.shading = Shading(*(field[box] for field in vars(self.shading).values()))
+        for name in ("parts", "in_front", "image", "_grain", "_touched", "_clothed"):
+            setattr(part, name, getattr(self, name)[box])
+        return part
 
     def has(self, *parts: Part) -> Mask:
         return where(self.parts, *parts)
 
-    def lay(self, region: Mask, colours: Floats, part: Part, box: Box = np.s_[:, :]) -> None:
-        """Soft at its edge, and under whatever is in front. `region` and `colours` span `box`."""
-        region = region & ~self.in_front[box]
+    def lay(self, cover: Mask | Floats, colours: Floats, part: Part, box: Box = np.s_[:, :]) -> None:
+        """Soft at its edge, and under whatever is in front. `cover` is 0 to 1; it and `colours` span `box`."""
+        cover = cover * ~self.in_front[box]
+        region = cover > 0.5
         softness = min(self.wearer.softness, 0.008 * self.unit)
         if softness > 0.75:
             colours = blurred(colours, np.sqrt(softness**2 - 0.45))
-        alpha = blurred(region, max(0.6, 0.85 * softness))
+        alpha = blurred(cover, max(0.6, 0.85 * softness))
         self.image[box] = cv2.blendLinear(colours + self._grain[box], self.image[box], alpha, 1 - alpha)
-        self.parts[box][region] = part
+        np.copyto(self.parts[box], np.uint8(part), where=region)
+        np.copyto(self._clothed[box], part in CLOTHES, where=region)
         self._touched[box] |= alpha > 0.02
 
     def clear(self, region: Mask) -> None:
@@ -79,7 +98,7 @@ class Canvas:
         box, fall = around(region, 0.05 * self.unit), max(round(0.012 * self.unit), 1)
         fallen = np.pad(region[box], ((fall, 0), (0, 0)))[:-fall]
         shadow = blurred(fallen, 0.012 * self.unit) * (onto[box] & ~self.in_front[box])
-        self.image[box] *= cv2.merge([1 - strength * shadow] * 3)
+        self.image[box] *= cv2.cvtColor(1 - strength * shadow, cv2.COLOR_GRAY2RGB)
         self._touched[box] |= shadow > 0.02
 
     def lit(self, colours: Floats, light: Floats) -> Floats:
@@ -88,7 +107,7 @@ class Canvas:
         exposure = np.clip(0.3 + 0.7 * white.max() / 250, 0.45, 1) * (white / (white.max() + 1e-3) + 1e-3) ** 0.35
         gain = np.maximum(exposure - black / 255, 0.02)
         # Light cloth fills its own shadows; dark cloth shows its folds by sheen, which its dye does not absorb.
-        light = light * (1.15 - 0.0019 * cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY))
+        light = light * cv2.transform(colours, np.array([[-0.00057, -0.00111, -0.00022, 1.15]]))
         shaded = cv2.multiply(colours + 14, cv2.merge([cv2.exp(light)] * 3))
         return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
 
@@ -97,24 +116,34 @@ class Canvas:
         box = around(region, 0.06 * self.unit)
         region, in_front = region[box], self.in_front[box]
         # Labels are ragged where cloth is not. What is in front counts as cloth, which runs on behind it.
-        behind = in_front & grown(region, 0.015 * self.unit)
-        region = (blurred(region | behind, 0.014 * self.unit) > 0.42) & (region | (self.parts[box] != Part.SHOES))
-        nestled = 1 - ramp(depth(region & ~in_front), 0, 0.05 * self.unit)
+        whole = region | (in_front & grown(region, 0.03 * self.unit))
+        fine, broad = blurred(whole, 0.011 * self.unit), blurred(whole, 0.028 * self.unit)
+        # Against the scenery the broad outline leads, as far as it can without leaving old cloth in view.
+        outline = chosen(where(self.parts[box], Part.BACKGROUND), 0.3 * fine + 0.7 * broad - 0.03, fine)
+        cover = ramp(outline, 0.42 - 9 / self.unit, 0.42 + 9 / self.unit) * (
+            region | ~where(self.parts[box], Part.SHOES)
+        )
+        region = cover > 0.5
+        nestled = 1 - ramp(blurred(region & ~in_front, 0.022 * self.unit), 0.5, 1)
         # A skirt does not crease as the trousers under it did, nor a sleeve where an old one ended.
         unlike = where(self.crop.parts[box], Part.ARMS, Part.LEGS, *UNLIKE[part]) & region
-        borrowed = 1 - 0.8 * ramp(blurred(unlike, 0.05 * self.unit), 0, 0.4)
+        borrowed = 1 - 0.8 * ramp(blurred(unlike, 0.05 * self.unit), 0, 0.4) if unlike.any() else 1
         own = 1 - self.shading.plainness[box] * borrowed
         light = self.shading.light[box] * borrowed + (creases[box] - 128) * (0.0012 * own) + 0.02
         light -= roundness[box] * (0.12 + 0.12 * own) + 0.13 * np.square(nestled)
-        self.lay(region, self.lit(colours[box], light), part, box)
+        self.lay(cover, self.lit(colours[box], light), part, box)
 
-    def lay_skin(self, region: Mask, across: Floats, part: Part) -> None:
+    def lay_skin(self, cover: Mask | Floats, across: Floats, part: Part) -> None:
         """In the person's tone, which runs into the real skin that it meets. `across` is -1 to 1 over the limb."""
-        if not region.any():
+        if not (region := cover > 0).any():
             return
         box = around(region, 0.08 * self.unit)
         region, edge = region[box], np.square(np.clip(across[box], -1, 1))
-        shade = 1.08 - 0.18 * edge - 0.18 * np.square(edge) + 0.6 * blurred(self.shading.light[box], 0.04 * self.unit)
+        shade = 1.07 - 0.15 * edge - 0.16 * np.square(edge) + 0.6 * blurred(self.shading.light[box], 0.03 * self.unit)
+        # Light comes from above, so the underside of a limb is darker.
+        shade += cv2.Sobel(blurred(region | where(self.parts[box], *SKIN), 0.03 * self.unit), -1, 0, 1) * (
+            0.0016 * self.unit
+        )
         # Skin reddens as it darkens.
         tones = [float(tone) * shade**power for tone, power in zip(self.wearer.skin, (0.9, 1.05, 1.12), strict=True)]
         colours = cv2.merge(tones)
@@ -124,7 +153,12 @@ class Canvas:
         if real.any():
             nearness = 0.9 * np.square(1 - ramp(depth(~real), 0, 0.25 * self.unit))
             colours = cv2.blendLinear(spread(self.crop.image[box], real), colours, nearness, 1 - nearness)
-        self.lay(region, colours, part, box)
+        self.lay(cover[box], colours, part, box)
 
     def patch(self) -> Patch:
-        return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), self._touched.astype(np.float32))
+        front = where(self.crop.parts, *SOFT_EDGED) & (self.parts == self.crop.parts)
+        replaced = self._clothed & where(self.crop.parts, *CLOTHES)
+        softened = soften_overlaps(self.crop.image, self.image, front, replaced, self.unit)
+        allowed = True if self.crop.user_mask is None else self.crop.user_mask
+        alpha = self._touched | (softened & allowed)
+        return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), alpha.astype(np.float32))

@@ -1,24 +1,31 @@
 """The drape engine: survey a shot, then dress each of its crops."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+import cv2
+
 from wildvidfit.analysis.garment.types import Category, Garment
-from wildvidfit.engines.base import Crop, Patch
+from wildvidfit.arrays import Floats
+from wildvidfit.engines.base import Crop, Patch, Worked, unwatched
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.cling import Cling
 from wildvidfit.engines.drape.lower import put_on_lower
-from wildvidfit.engines.drape.pattern import draft
-from wildvidfit.engines.drape.survey import survey
+from wildvidfit.engines.drape.pattern import Pattern, draft
+from wildvidfit.engines.drape.survey import Wearer, survey
 from wildvidfit.engines.drape.upper import put_on_upper
 from wildvidfit.settings import resolve
 
 LAYERS = [Category.LOWER, Category.DRESS, Category.UPPER]
-BACKDROP_FRAMES = range(0, 150, 5)  # of a shot, which show what its first frames hide
+BACKDROP_FRAMES = range(0, 150, 6)  # of a shot; with its keyframes, they show what its first frames hide
+MOST_THREADS = 4  # more would only wait for Python's lock
 
 
 @dataclass
@@ -28,9 +35,27 @@ class DrapeSettings:
 
 def _watched(shot: Iterable[Crop], backdrop: Backdrop) -> Iterator[Crop]:
     for index, crop in enumerate(shot):
-        if index in BACKDROP_FRAMES:
+        if index in BACKDROP_FRAMES or crop.keyframe:
             backdrop.remember(crop, move=False)
         yield crop
+
+
+def _fittings(crops: Iterable[Crop]) -> Iterator[tuple[Crop, Wearer, Backdrop, Floats]]:
+    """All that each crop needs of the others, so that the crops can then be dressed in any order."""
+    ahead, behind = (groupby(crops, attrgetter("shot")) for _ in range(2))
+    for (_, seen), (_, shot) in zip(ahead, behind, strict=True):
+        backdrop, cling = Backdrop(), Cling()
+        for index, (wearer, crop) in enumerate(zip(survey(_watched(seen, backdrop)), shot, strict=True)):
+            yield crop, wearer, copy(backdrop), cling.slide(crop, wearer)
+            if index % BACKDROP_FRAMES.step == 0:
+                backdrop.remember(crop, move=True)
+
+
+def _dressed(crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats, patterns: list[Pattern]) -> Patch:
+    canvas = Canvas(crop, wearer, backdrop, slide)
+    for pattern in patterns:
+        (put_on_lower if pattern.kind.category is Category.LOWER else put_on_upper)(canvas, pattern)
+    return canvas.patch()
 
 
 class Drape:
@@ -41,16 +66,14 @@ class Drape:
         resolve(DrapeSettings, overrides)
         return self
 
-    def render(self, crops: Iterable[Crop], outfit: Sequence[Garment]) -> Iterator[Patch]:
+    def render(self, crops: Iterable[Crop], outfit: Sequence[Garment], worked: Worked = unwatched) -> Iterator[Patch]:
         patterns = [
             draft(garment) for garment in sorted(outfit, key=lambda garment: LAYERS.index(garment.kind.category))
         ]
-        ahead, behind = (groupby(crops, attrgetter("shot")) for _ in range(2))
-        for (_, seen), (_, shot) in zip(ahead, behind, strict=True):
-            backdrop, cling = Backdrop(), Cling()
-            for wearer, crop in zip(survey(_watched(seen, backdrop)), shot, strict=True):
-                canvas = Canvas(crop, wearer, backdrop, cling.slide(crop, wearer))
-                for pattern in patterns:
-                    (put_on_lower if pattern.kind.category is Category.LOWER else put_on_upper)(canvas, pattern)
-                backdrop.remember(crop, move=True)
-                yield canvas.patch()
+        threads, dressing = min(cv2.getNumThreads(), MOST_THREADS), deque[Future[Patch]]()
+        with ThreadPoolExecutor(threads) as pool:
+            for fitting in _fittings(crops):
+                dressing.append(pool.submit(_dressed, *fitting, patterns))
+                if len(dressing) > threads:
+                    yield dressing.popleft().result()
+            yield from (patch.result() for patch in dressing)

@@ -1,5 +1,7 @@
 """Pieces of cloth, lifted from the garment photo and laid flat."""
 
+from functools import lru_cache, partial
+
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
@@ -23,7 +25,7 @@ class Piece:
 
     def __init__(self, image: Pixels) -> None:
         self.image = image
-        self._scaled: dict[tuple[int, int], Floats] = {}
+        self._scaled = lru_cache(8)(partial(cv2.resize, image, interpolation=cv2.INTER_AREA))
 
     @classmethod
     def between(cls, image: Pixels, cloth: Mask, lefts: Floats, rights: Floats) -> "Piece":
@@ -39,14 +41,12 @@ class Piece:
         """Colours at those places. `size` is the pixels that the piece spans on screen: finer detail would shimmer."""
         steps = np.ceil(4 * np.log2(np.maximum(size, 4)))
         width, height = np.minimum(2 ** (steps / 4), self.image.shape[1::-1]).astype(int).tolist()
-        if (width, height) not in self._scaled:
-            if len(self._scaled) > 8:
-                self._scaled.clear()
-            self._scaled[width, height] = cv2.resize(self.image, (width, height), interpolation=cv2.INTER_AREA).astype(
-                np.float32
-            )
-        columns, rows = (across + 1) * (width / 2) - 0.5, along * height - 0.5
-        return cv2.remap(self._scaled[width, height], columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        # Mirroring costs a step for each fold, and nothing so far out is shown.
+        columns, rows = (np.clip(across, -3, 3) + 1) * (width / 2) - 0.5, np.clip(along, -1, 2) * height - 0.5
+        colours = cv2.remap(
+            self._scaled((width, height)), columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+        )
+        return colours.astype(np.float32)
 
     def without_print(self) -> "Piece":
         """The fabric alone. A print is whatever has colours that the piece's border lacks; stripes and checks stay."""

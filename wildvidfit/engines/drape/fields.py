@@ -7,12 +7,19 @@ from wildvidfit.analysis.geometry import mask_bounds
 from wildvidfit.arrays import Floats, Mask
 
 Box = tuple[slice, slice]
+CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+def within(corners: Floats, shape: tuple[int, ...]) -> Box:
+    """The rows and columns of a picture between two corners: never none."""
+    left, top = np.clip(corners[0], 0, np.subtract(shape[1::-1], 2)).clip(0).astype(int).tolist()
+    right, bottom = np.maximum(corners[1], (left + 2, top + 2)).astype(int).tolist()
+    return slice(top, bottom), slice(left, right)
 
 
 def around(mask: Mask, margin: float) -> Box:
     """The rows and columns that hold a mask, so that work can stop there."""
-    (left, top), (right, bottom) = (mask_bounds(mask) + np.array([[-1], [1]]) * (margin + 3)).clip(0).astype(int)
-    return slice(top, bottom), slice(left, right)
+    return within(mask_bounds(mask) + np.array([[-1], [1]]) * (margin + 3), mask.shape)
 
 
 def blurred(field: np.ndarray, sigma: float) -> Floats:
@@ -34,29 +41,42 @@ def depth(mask: Mask) -> Floats:
 
 
 def grown(mask: Mask, radius: float) -> Mask:
-    if radius > 7:
-        return depth(~mask) <= radius
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(round(radius), 1) + 1,) * 2)
-    return cv2.dilate(mask.view(np.uint8), disc).view(bool)
+    """By an octagon: a square, then a diamond. It is near enough to a disc, and many times faster."""
+    steps = max(round(radius), 1)
+    square = round(0.41 * steps)
+    wider = cv2.dilate(mask.view(np.uint8), np.ones((2 * square + 1,) * 2, np.uint8))
+    return cv2.dilate(wider, CROSS, iterations=steps - square).view(bool)
+
+
+def chosen(condition: Mask, first: Floats, second: Floats) -> Floats:
+    """As `np.where`, in a fifth of the time."""
+    return cv2.copyTo(first, condition.view(np.uint8), second.copy())
+
+
+def rounded(mask: Mask, sigma: float) -> Mask:
+    return blurred(mask, sigma) > 0.5
 
 
 def ramp(values: Floats, start: float, end: float) -> Floats:
     """0 at `start`, 1 at `end`, and level beyond them."""
-    return np.clip((values - np.float32(start)) / np.float32(end - start), 0, 1)
+    return ((values - np.float32(start)) * np.float32(1 / (end - start))).clip(0, 1)
 
 
 def profile(values: Floats, knots: list[float] | Floats, heights: list[float] | Floats) -> Floats:
     """A piecewise linear function of a field."""
     result = np.full(np.shape(values), heights[0], np.float32)
-    for start, end, rise in zip(knots[:-1], knots[1:], np.diff(heights), strict=True):
-        result += np.float32(rise) * ramp(values, start, max(end, start + 1e-3))
+    for start, end, rise in zip(map(float, knots[:-1]), map(float, knots[1:]), np.diff(heights), strict=True):
+        if rise:
+            end = max(end, start + 1e-3)
+            slope = rise / (end - start)
+            cv2.addWeighted(np.clip(values, start, end), slope, result, 1, -slope * start, result, cv2.CV_32F)
     return result
 
 
 def spread(image: np.ndarray, known: Mask) -> Floats:
     """The picture with the known pixels' colours diffused into the rest (push-pull)."""
-    weights = known.astype(np.float32)
-    levels = [cv2.merge([*(channel * weights for channel in cv2.split(image)), weights])]
+    colours = cv2.cvtColor(image.astype(np.float32, copy=False), cv2.COLOR_RGB2RGBA)  # the fourth channel is 1
+    levels = [cv2.copyTo(colours, known.view(np.uint8))]
     while max(levels[-1].shape[:2]) > 1:
         levels.append(cv2.pyrDown(levels[-1]))
     filled = levels.pop()

@@ -9,11 +9,12 @@ import numpy as np
 
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Pose
 from wildvidfit.arrays import Floats
-from wildvidfit.engines.drape.fields import profile
+from wildvidfit.engines.drape.fields import Box, chosen, profile
 
+ARMS = [list(arm) for arm in zip(SHOULDERS, ELBOWS, WRISTS, strict=True)]
 DEPTH = 0.68  # of the trunk, against its width
 # Radii in torso lengths, at places along the limb.
-ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.112, 0.102, 0.08, 0.084, 0.054])
+ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.116, 0.108, 0.086, 0.09, 0.056])
 LEG_SHAPE = ([0, 1, 1.3, 2], [0.18, 0.11, 0.115, 0.062])
 
 
@@ -42,12 +43,24 @@ class Form:
         self._x, self._y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
         self._origin = pose.joints[SHOULDERS].mean(0)
         self._down = (pose.joints[HIPS].mean(0) - self._origin) / self.unit
-        self.aside, height = self._trunk_place(self._x, self._y)
-        # Level lines tilt with the shoulders, and less so towards the hips.
-        (left, right), (left_height, right_height) = self._trunk_place(*pose.joints[SHOULDERS].T)
+        (left, right), (left_height, right_height) = self.place(SHOULDERS)
         self.span = float(abs(left - right))
-        tilt = (left_height - right_height) * (left - right) / (self.span**2 + 0.06)
-        self.down: Floats = height - np.float32(tilt) * self.aside * np.clip(1 - height, 0, 1)
+        self._tilt = np.float32((left_height - right_height) * (left - right) / (self.span**2 + 0.06))
+
+    @cached_property
+    def aside(self) -> Floats:
+        return self._trunk_place(self._x, self._y)[0]
+
+    @cached_property
+    def down(self) -> Floats:
+        """Level lines tilt with the shoulders, and less so towards the hips."""
+        aside, height = self._trunk_place(self._x, self._y)
+        return height - self._tilt * aside * np.clip(1 - height, 0, 1)
+
+    def window(self, box: Box) -> "Form":
+        """The same body over some rows and columns."""
+        size = len(self._x[box[1]]), len(self._y[box[0]])
+        return Form(self.pose.moved(np.c_[np.eye(2), [-box[1].start, -box[0].start]]), size, self._build)
 
     def _trunk_place(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Torso lengths to the picture's right of the spine, and down it from the shoulders."""
@@ -67,18 +80,21 @@ class Form:
         (upper, upper_aside, upper_distance), (lower, lower_aside, lower_distance) = bones
         # The lower bone wins where the two overlap, as a folded forearm lies over its upper arm.
         second = (lower_distance < upper_distance) | ((lower > 0.3) & (lower_distance < shape[1][-2] * self.unit))
-        along = np.where(second, 1 + np.maximum(lower, 0), np.minimum(upper, 1))
+        along = chosen(second, 1 + np.maximum(lower, 0), np.minimum(upper, 1))
         radius = profile(along, *shape) * (self.unit * self._build)
         return Limb(
-            along, np.where(second, lower_aside, upper_aside), np.where(second, lower_distance, upper_distance), radius
+            along, chosen(second, lower_aside, upper_aside), chosen(second, lower_distance, upper_distance), radius
         )
 
     @cached_property
     def arms(self) -> list[Limb]:
         """Left, then right."""
-        return [
-            self._limb(self.pose.joints[list(arm)], ARM_SHAPE) for arm in zip(SHOULDERS, ELBOWS, WRISTS, strict=True)
-        ]
+        return [self._limb(self.pose.joints[arm], ARM_SHAPE) for arm in ARMS]
+
+    @cached_property
+    def arm_gap(self) -> Floats:
+        """Pixels outside both bare arms."""
+        return np.minimum(*(arm.gap for arm in self.arms))
 
     @cached_property
     def legs(self) -> list[Limb]:

@@ -50,7 +50,7 @@ def skirt_outline(canvas: Canvas, pattern: Pattern, top: float, hem: float, scal
 def _old_lower(canvas: Canvas) -> tuple[Mask, Mask]:
     """What the new garment replaces, and what stays over it."""
     form = canvas.form
-    sleeves = (np.minimum(*(arm.gap for arm in form.arms)) < 0.03 * canvas.unit) & canvas.has(Part.TOP, Part.DRESS)
+    sleeves = (form.arm_gap < 0.03 * canvas.unit) & canvas.has(Part.TOP, Part.DRESS)
     skirts = canvas.has(Part.DRESS, Part.TOP) if canvas.wearer.in_dress else canvas.has(Part.DRESS)
     old = canvas.has(Part.TROUSERS, Part.SKIRT) | (skirts & (form.down > WAIST) & ~sleeves)
     return old, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & ~old

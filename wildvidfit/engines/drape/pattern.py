@@ -11,9 +11,11 @@ from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.fabric import Piece
 from wildvidfit.engines.drape.fields import depth
+from wildvidfit.engines.drape.opening import front_opening
 
 ROWS = 12  # at which a piece's width is kept
 INSIDE_COLLAR = 0.85  # the share of the width between the neck landmarks that is open
+CARDIGAN_NECK = 0.6  # chest widths; a long-sleeved top cut deeper than this is worn over another
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Pattern:
     shoulder_width: float = 0
     sleeve_length: float = 0  # 0 for none, 1 at the elbow, 2 at the wrist
     sleeves: tuple[Piece, ...] = ()  # the photo's left, then its right; from the outer edge to the inner
+    opening: Piece | None = None  # over the front of a garment that is worn open: 255 where what is under it shows
     leg_widths: Floats | None = None  # of one trouser leg, as `widths`
 
 
@@ -77,9 +80,10 @@ def _steps(widths: Floats) -> Floats:
     return np.interp(np.linspace(0, len(widths) - 1, ROWS), np.arange(len(widths)), widths)
 
 
-def neck_opening(across: Floats, down: Floats) -> Mask:
-    """Both are shares of the opening's half width and depth."""
-    return np.square(across) + np.maximum(down, 0) ** 1.6 < 1
+def neck_opening(across: Floats, down: Floats, steepness: float) -> Mask:
+    """Both are shares of the opening's half width and depth. `steepness` is the one over the other: a V is steep."""
+    roundness = float(np.interp(steepness, [1.1, 2.2], [1, 0]))
+    return abs(across) ** (1 + roundness) + np.maximum(down, 0) ** (1 + 0.6 * roundness) < 1
 
 
 def _sleeve(flat: _Upright, side: int) -> Piece:
@@ -90,17 +94,11 @@ def _sleeve(flat: _Upright, side: int) -> Piece:
     # Rows run square to the sleeve, so that stripes stay rings; the armhole is slanted and would shear them.
     axis = (outer - shoulder) / length
     root = armpit - axis * ((armpit - shoulder) @ axis - (inner - outer) @ axis) * 0.8
-    outline = np.array([shoulder, outer, inner, armpit])
-    sleeve = cv2.fillConvexPoly(
-        np.zeros(flat.cloth.shape, np.uint8), cv2.convexHull(outline.round().astype(np.int32)), 1
+    # No wider at the top than a sleeve can be, or its pattern would be squeezed there.
+    root = shoulder + (root - shoulder) * min(
+        1, 1.5 * np.linalg.norm(inner - outer) / np.linalg.norm(root - shoulder + 1e-3)
     )
-    cloth = flat.cloth & sleeve.view(bool)
-    return Piece.between(
-        flat.image,
-        cloth if cloth.any() else flat.cloth,
-        np.linspace(shoulder, outer, length),
-        np.linspace(root, inner, length),
-    )
+    return Piece.between(flat.image, flat.cloth, np.linspace(shoulder, outer, length), np.linspace(root, inner, length))
 
 
 def _sleeve_length(flat: _Upright, chest: float, length: float) -> float:
@@ -124,9 +122,12 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     edges = marks[Landmark.ARMPIT, :, 0] + shares * (marks[Landmark.HEM, :, 0] - marks[Landmark.ARMPIT, :, 0])
     neck_depth = max(marks[Landmark.NECKLINE, 0, 1] - neck[1], 0.04 * chest)
     x, y = np.moveaxis(pixel_grid(flat.cloth.shape[::-1]) - neck, -1, 0)
-    cloth = flat.cloth & ~neck_opening(x / (flat.span(Landmark.NECK) * 0.5 * INSIDE_COLLAR), y / (neck_depth * 1.03))
+    half_neck = flat.span(Landmark.NECK) * 0.5 * INSIDE_COLLAR
+    cloth = flat.cloth & ~neck_opening(x / half_neck, y / (neck_depth * 1.03), neck_depth / half_neck)
     front = flat.strip(rows, edges, cloth if cloth.any() else flat.cloth)
     sleeve_length = _sleeve_length(flat, chest, len(rows))
+    is_cardigan = kind is Kind.TOP and sleeve_length > 1.5 and neck_depth > CARDIGAN_NECK * chest
+    gaps = replace(flat, image=~cloth * np.uint8(255)).strip(rows, edges, np.ones_like(cloth))
     return Pattern(
         kind,
         front,
@@ -138,6 +139,7 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
         shoulder_width=flat.span(Landmark.SHOULDER) / chest,
         sleeve_length=sleeve_length,
         sleeves=(_sleeve(flat, 0), _sleeve(flat, 1)) if sleeve_length else (),
+        opening=front_opening(front, gaps, lined=not is_cardigan) if kind is Kind.JACKET or is_cardigan else None,
     )
 
 

@@ -1,48 +1,59 @@
 """Scraps of old cloth that the analyser took for skin, hair or a thing carried. Left alone, they would show."""
 
-import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import grown
+from wildvidfit.engines.drape.fields import around, grown
 from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
 SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED)
-# Distances in Lab, with lightness discounted. A head has many colours, so it must stand further from the dye.
-ALIKE, DISTINCT = 15, {Part.FACE: 36, Part.HAIR: 36}
+# Distances between `_tints`. A head has many colours, so it must stand further from the dye.
+ALIKE, DISTINCT = 18, {Part.FACE: 36, Part.HAIR: 36}
+TINT = np.array([[55, -55, 0], [0, 55, -55], [7, 13, 3]], np.float32)
 
 
-def _usual(lab: Floats, region: Mask) -> Floats:
-    samples = lab[::3, ::3][region[::3, ::3]]
-    return np.median(samples, axis=0) if len(samples) > 8 else np.full(3, np.nan)
+def _tints(colours: np.ndarray) -> Floats:
+    """Ratios of colours, which a shadow leaves nearly alone, and a little of their lightness."""
+    return np.log(colours + np.float32(FLARE)) @ TINT.T
+
+
+def _usual(image: Pixels, region: Mask) -> Floats:
+    samples = image[::3, ::3][region[::3, ::3]]
+    return _tints(np.median(samples, axis=0)) if len(samples) > 8 else np.full(3, np.nan)
 
 
 def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
     """One frame may mistake a dress for a top and skirt, or the reverse; the whole shot has voted."""
     if wearer.in_dress:
         return np.where(where(parts, Part.TOP, Part.SKIRT), np.uint8(Part.DRESS), parts)
+    if not where(parts, Part.DRESS).any():
+        return parts
     below = (form.down > min(wearer.hem, 1)) & (abs(form.aside) < 0.4 + (form.down > 1.2))
     return np.where(parts == Part.DRESS, np.where(below, np.uint8(Part.SKIRT), np.uint8(Part.TOP)), parts)
 
 
 def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
     """The labels, with those scraps given back to the garment beside them."""
-    lab = cv2.transform(cv2.cvtColor(image, cv2.COLOR_RGB2LAB).astype(np.float32), np.diag([0.35, 1, 1]))
-    labels, colours = parts.copy(), {part: _usual(lab, parts == part) for part in SUSPECTS}
+    labels, colours = parts.copy(), {part: _usual(image, where(parts, part)) for part in SUSPECTS}
+    colours[Part.NECK] = _tints(wearer.skin)  # a high collar can be most of what was taken for the neck
     for group in GARMENT_GROUPS:
         cloth = where(parts, *group)
-        dye = _usual(lab, cloth)
+        dye = _usual(image, cloth)
+        if np.isnan(dye).any():
+            continue
         # How near to the dye a pixel of each part must be: well nearer than that part's own colour is.
         reach = np.zeros(len(Part), np.float32)
         for part, colour in colours.items():
             apart = np.linalg.norm(colour - dye)
-            reach[part] = min(0.4 * apart, ALIKE) if apart > DISTINCT.get(part, 20) else 0
-        doubtful = (reach > 0).take(parts) & grown(cloth, 0.07 * form.unit)
-        doubtful[doubtful] = np.linalg.norm(lab[doubtful] - dye, axis=1) < reach.take(parts[doubtful])
-        labels[doubtful] = max(group, key=lambda part: np.count_nonzero(parts == part))
-    if wearer.sleeve >= LONG_SLEEVE:  # then bare arm, away from the arms, is a pale print
-        astray = (np.minimum(*(arm.gap for arm in form.arms)) > 0.02 * form.unit) & (abs(form.aside) < 0.3)
-        labels[astray & (parts == Part.ARMS) & (form.down < 0.85)] = Part.TOP
+            reach[part] = min(0.45 * apart, ALIKE + 0.15 * apart) if apart > DISTINCT.get(part, 20) else 0
+        doubtful = where(parts, *(part for part in SUSPECTS if reach[part])) & grown(cloth, 0.1 * form.unit)
+        doubtful[doubtful] = np.linalg.norm(_tints(image[doubtful]) - dye, axis=1) < reach.take(parts[doubtful])
+        labels[doubtful] = max(group, key=lambda part: np.count_nonzero(where(parts, part)))
+    # Under long sleeves, bare arm that lies away from the arms is a pale print.
+    if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
+        near = form.window(box := around(bare, 0))
+        labels[box][bare[box] & (near.arm_gap > 0.02 * form.unit) & (near.down < 0.85)] = Part.TOP
     return labels

@@ -15,8 +15,10 @@ from wildvidfit.engines.drape.fields import blurred, depth
 from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
+STRIDE = 3  # frames; nothing that is measured changes faster
 CHEST, SEAT = (0.38, 0.7), (0.85, 1.05)
 LONG_SLEEVE = 1.7
+LONGEST_TOP = 1.3  # an old top that ends lower is a coat, and is taken off below the new hem
 FOREARM = 0.08  # its usual radius
 USUAL_SKIN = np.array([200, 155, 130])
 
@@ -40,6 +42,10 @@ class Wearer:
     skin: Floats
     black: float
     white: Floats
+
+    @property
+    def in_coat(self) -> bool:
+        return self.hem > LONGEST_TOP and not self.in_dress
 
 
 def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[float, float]:
@@ -72,7 +78,7 @@ def _measure(crop: Crop) -> list[float]:
     form = Form(crop.pose.moved(np.eye(2, 3) / step), (parts.shape[1], parts.shape[0]))
     facing, clothes = form.pose.facing, where(parts, *CLOTHES)
     # Arms hide the trunk only where they hang beside it.
-    beside = (np.minimum(*(arm.gap for arm in form.arms)) < 0.03 * form.unit) & (abs(form.aside) > 0.3)
+    beside = (form.arm_gap < 0.03 * form.unit) & (abs(form.aside) > 0.3)
     centre, chest = _extent(form, clothes & ~beside, CHEST)
     middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
     bodice = middle & (form.down < 0.6)
@@ -116,9 +122,10 @@ def _smoothed(series: Floats, sigma: float, default: float = 0) -> Floats:
 
 def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     """Reads the whole shot, then gives the wearer in each of its frames."""
-    span, chest, seat, collar, hem, limbs, sleeve, dress, softness, grain, centre, *rest = np.array(
-        [np.array(_measure(crop)) for crop in shot]
-    ).T
+    rows = [None if index % STRIDE else _measure(crop) for index, crop in enumerate(shot)]
+    table = np.full((len(rows), len(rows[0] or ())), np.nan)
+    table[::STRIDE] = rows[::STRIDE]
+    span, chest, seat, collar, hem, limbs, sleeve, dress, softness, grain, centre, *rest = table.T
     shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
     half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
     half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))

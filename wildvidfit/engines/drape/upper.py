@@ -9,7 +9,7 @@ from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.arms import Arm
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import grown, profile, ramp, spread
+from wildvidfit.engines.drape.fields import around, grown, profile, ramp, rounded, spread
 from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.lower import bare_legs, skirt_outline
 from wildvidfit.engines.drape.pattern import Pattern, neck_opening
@@ -20,8 +20,8 @@ from wildvidfit.engines.drape.wrap import MAGNIFIED, lay_round_trunk
 # Heights, in torso lengths below the shoulder joints.
 LOWEST_NECKLINE = 0.13  # above the bust, whatever the photo shows
 ARMPIT = 0.24
-LONGEST_TOP = 1.3  # an old top that ends lower is a coat, and is taken off below the new hem
 SHORTEST_DRESS = 1.55
+SAME_HEM = 0.14  # a top that is longer than the old one by less than this ends where that one did
 
 USUAL_WIDTH = 0.8  # a slim wearer's size is narrower than this, but no shorter
 NECK = 0.115  # half its width
@@ -36,6 +36,7 @@ class Fit:
     hem: float
     wide: float  # the garment's own width, at the middle of the chest
     tall: float  # the same length, down its upper part
+    keeps_hem: bool  # the old top's, which is real and moves as cloth does
     narrowing: float  # how much more than the photo's width is drawn across the trunk
 
     @classmethod
@@ -44,17 +45,20 @@ class Fit:
         if pattern.kind is Kind.DRESS:
             shortest, longest = SHORTEST_DRESS, 2.55
         else:  # a top never ends above the old one, whose place would have to be bared
-            shortest = 0.88 if wearer.in_dress or wearer.hem > LONGEST_TOP else max(wearer.hem, 0.75)
+            shortest = 0.88 if wearer.in_dress or wearer.in_coat else max(wearer.hem, 0.75)
             longest = max(shortest, 1.06)
         # A very slim outline is a dress on a dummy, whose chest looks narrower than it would laid flat.
         length = np.interp(pattern.length, [0, 2, 3.5, 6], [0, 2, 2.7, 4])
         hem = float(np.clip(wearer.collar + length * max(wide, USUAL_WIDTH), shortest, longest))
+        keeps_hem = (
+            pattern.kind is not Kind.DRESS and not wearer.in_dress and max(hem - SAME_HEM, 0.8) < wearer.hem <= hem
+        )
+        hem = wearer.hem if keeps_hem else hem
         room = (hem - wearer.collar) / pattern.length
         # A slim photo on a broad body would squash its print: draw it narrower, and squeeze the part below.
         narrowing = float(np.clip(wide / (1.2 * room), 1, 1.25))
-        return cls(
-            wearer.collar, hem, wide / narrowing, float(np.clip(wide / narrowing, 0.85 * room, 1.25 * room)), narrowing
-        )
+        tall = float(np.clip(wide / narrowing, 0.85 * room, 1.25 * room))
+        return cls(wearer.collar, hem, wide / narrowing, tall, keeps_hem, narrowing)
 
     def along(self, pattern: Pattern, down: Floats) -> Floats:
         upper = PRINT_ZONE * pattern.length * self.tall
@@ -68,9 +72,15 @@ def _neckline(canvas: Canvas, pattern: Pattern, fit: Fit) -> Mask:
     width = np.clip(pattern.neck_width * fit.wide / 2, NECK, 0.22) * (0.85 + 0.15 * abs(np.cos(facing)))
     front = np.clip(pattern.neck_depth * fit.tall, 0.09, LOWEST_NECKLINE - fit.collar)
     depth = float(np.interp(np.cos(facing), [-0.5, 0.5], [0.03, front]))
-    down = (form.down - fit.collar) / depth
+    opening = (form.down < fit.collar + depth) & (abs(form.aside) < 0.4)
+    box = around(opening, 0)
+    down, half = (
+        (form.down[box] - fit.collar) / depth,
+        profile(form.down[box], [fit.collar - 0.04, fit.collar], [NECK, width]),
+    )
     lean = np.float32(np.sin(facing) * (0.06 + 0.5 * depth)) * np.clip(down, 0.4, 1)
-    return neck_opening((form.aside - lean) / profile(form.down, [fit.collar - 0.04, fit.collar], [NECK, width]), down)
+    opening[box] = neck_opening((form.aside[box] - lean) / half, down, depth / width)
+    return opening
 
 
 def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mask:
@@ -85,23 +95,24 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
     return (sideways > edge) & ~over_the_shoulder
 
 
-def _bulk(canvas: Canvas, trunk_gap: Floats) -> Mask:
-    """Where only a hood, a raised collar or a coat could reach."""
-    form = canvas.form
-    above = (form.down < canvas.wearer.collar - 0.09 + 0.2 * np.minimum(abs(form.aside), 0.35)) & (
-        abs(form.aside) > 0.13
-    )
-    off_arms = np.minimum(*(arm.gap for arm in form.arms)) > 0.05 * canvas.unit
-    is_coat = canvas.wearer.hem > LONGEST_TOP and not canvas.wearer.in_dress
-    return (above & off_arms) | (is_coat & (trunk_gap > 0.08 * canvas.unit) & (form.down > ARMPIT))
+def _bulk(canvas: Canvas, old: Mask, trunk_gap: Floats) -> Mask:
+    """The old cloth that lies where only a hood, a raised collar or a coat could reach."""
+    form, aside = canvas.form, abs(canvas.form.aside)
+    bulk = old & (form.down < canvas.wearer.collar - 0.09 + 0.2 * np.minimum(aside, 0.35)) & (aside > 0.13)
+    box = around(bulk, 0)
+    bulk[box] &= form.window(box).arm_gap > 0.05 * canvas.unit
+    if canvas.wearer.in_coat:
+        bulk |= old & (trunk_gap > 0.08 * canvas.unit) & (form.down > ARMPIT)
+    return bulk
 
 
 def _bare_shoulders(canvas: Canvas, region: Mask) -> None:
     """Skin that slopes from the neck and rounds off into each arm."""
     form = canvas.form
-    roundness = np.minimum(*(arm.distance / arm.radius for arm in form.arms))
+    roundness = np.minimum(*(arm.distance / (arm.radius + 0.012 * canvas.unit) for arm in form.arms))
     slope = (abs(form.aside) < form.span / 2) & (form.down > -0.11 - 0.3 * (form.span / 2 - abs(form.aside)))
-    flesh = region & (slope | (roundness < 1) | ((abs(form.aside) < 0.7 * canvas.wearer.chest) & (form.down > -0.12)))
+    chest = (abs(form.aside) < 0.7 * canvas.wearer.chest) & (form.down > -0.12)
+    flesh = region & rounded(slope | (roundness < 1.05) | chest, 0.04 * canvas.unit)
     canvas.clear(region & ~flesh)
     canvas.lay_skin(
         flesh, roundness * (0.45 + 0.55 * ramp(abs(form.aside), form.span / 2 - 0.08, form.span / 2)), Part.ARMS
@@ -123,68 +134,80 @@ def _uncover_below(canvas: Canvas, coat: Mask) -> None:
         canvas.lay(legs, colours, Part.TROUSERS)
 
 
-def put_on_upper(canvas: Canvas, pattern: Pattern) -> None:
-    form, wearer, unit = canvas.form, canvas.wearer, canvas.unit
-    is_dress, turned = pattern.kind is Kind.DRESS, apparent_width(form.pose.facing)
-    fit = Fit.of(pattern, wearer)
-    hem = fit.hem
-    aside = form.aside - np.float32(wearer.centre)
+def _trunk_outline(canvas: Canvas) -> tuple[Floats, Floats]:
+    """The trunk's half width at each pixel's height, and the way across it from -1 to 1."""
+    form, wearer = canvas.form, canvas.wearer
+    turned = apparent_width(form.pose.facing)
     half_width = profile(form.down, [0.55, 0.95], [wearer.chest * turned, wearer.seat * turned])
-    trunk_gap = (abs(aside) - half_width) * unit
-    old_top = canvas.has(Part.TOP, Part.DRESS)
-    arms = sorted((Arm(canvas, index, old_top, trunk_gap) for index in (0, 1)), key=lambda arm: -arm.farness)
-    old_sleeves = arms[0].old_sleeve | arms[1].old_sleeve
-    uncovered = arms[0].uncovered(pattern) | arms[1].uncovered(pattern)
+    return half_width, (form.aside - np.float32(wearer.centre)) / half_width
 
-    across = aside / half_width
+
+def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Floats) -> Mask:
+    wearer, old = canvas.wearer, trunk & canvas.has(Part.TOP)
+    overhang = old & (down >= fit.hem)
+    # Past the old top it hangs straight, and does not follow the legs outwards.
+    cloth = trunk & (down < fit.hem - SAME_HEM * fit.keeps_hem)
+    cloth &= (abs(across) < 1.15) | (down < 0.8) | grown(trunk & canvas.has(Part.TOP, Part.DRESS), canvas.rim)
+    if wearer.in_dress:
+        return cloth
+    if wearer.in_coat:
+        _uncover_below(canvas, overhang)
+        return cloth
+    old |= trunk & canvas.has(Part.NECK) & (down < fit.hem)
+    return cloth | (grown(old & (down > 0.5) & (down < fit.hem + 0.25), canvas.rim) & ~canvas.has(Part.ARMS))
+
+
+def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovered: Mask) -> None:
+    form, wearer, unit = canvas.form, canvas.wearer, canvas.unit
+    fit, is_dress = Fit.of(pattern, wearer), pattern.kind is Kind.DRESS
+    half_width, across = _trunk_outline(canvas)
+    trunk_gap = (abs(across) - 1) * half_width * unit
     down = form.down + 0.035 * np.minimum(np.square(across), 1) * ramp(form.down, 0.3, 1)  # hems and stripes bow
     trunk = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (old_sleeves & (trunk_gap < 0))
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
     trunk |= grown(trunk, canvas.rim) & canvas.has(Part.BACKGROUND)
-    bulk = trunk & _bulk(canvas, trunk_gap) & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS)
+    bulk = _bulk(canvas, trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS), trunk_gap)
     if not pattern.sleeve_length:  # what is left of an old sleeve on the far side
-        bulk |= (
-            trunk
-            & old_top
-            & (trunk_gap > 0.05 * unit)
-            & (form.down > ARMPIT)
-            & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
-        )
+        beside = (trunk_gap > 0.05 * unit) & (form.down > ARMPIT) & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
+        bulk |= trunk & canvas.has(Part.TOP, Part.DRESS) & beside
     trunk &= ~bulk
     armholes = _armholes(canvas, pattern, fit, across)
     throat = canvas.has(Part.NECK) & (form.down < fit.collar)
     bared = trunk & (_neckline(canvas, pattern, fit) | throat | armholes)
-    canvas.clear(bulk | (uncovered & (trunk_gap >= 0)))
+    canvas.clear(bulk)
     if is_dress:
-        skirt, skirt_across = skirt_outline(canvas, pattern, fit.collar, hem, fit.wide)
+        skirt, skirt_across = skirt_outline(canvas, pattern, fit.collar, fit.hem, fit.wide)
         across = across + ramp(form.down, 0.8, 1.1) * (skirt_across - across)
         cloth = (trunk & (form.down < 1) & ~bared) | skirt
         bare_legs(canvas, canvas.has(*CLOTHES) & ~old_sleeves & (form.down >= 1) & ~skirt)
     else:
-        overhang = canvas.has(Part.TOP) & ~old_sleeves & (down >= hem)
-        cloth = trunk & ~bared & (down < hem)
-        if wearer.hem > LONGEST_TOP and not wearer.in_dress:
-            _uncover_below(canvas, overhang)
-        elif not wearer.in_dress:
-            cloth |= grown(overhang & (down < hem + 0.25), canvas.rim) & ~canvas.has(Part.ARMS)
-    old_collar = grown(bared & canvas.has(*CLOTHES), 2 * canvas.rim) & bared & ~canvas.has(Part.BACKGROUND)
-    canvas.lay_skin(
-        old_collar & ~armholes, 0.85 - 0.4 * ramp(form.down, fit.collar - 0.05, fit.collar + 0.2), Part.NECK
-    )
+        cloth = _top_outline(canvas, fit, trunk, across, down) & ~bared
+    if not pattern.opening:  # else the old top is still worn, with its collar
+        old_collar = grown(bared & canvas.has(*CLOTHES), 2 * canvas.rim) & bared & ~canvas.has(Part.BACKGROUND)
+        shade = 0.85 - 0.4 * ramp(form.down, fit.collar - 0.05, fit.collar + 0.2)
+        canvas.lay_skin(old_collar & ~armholes, shade, Part.NECK)
     if armholes.any():
         _bare_shoulders(canvas, armholes & (trunk | uncovered))
-    canvas.cast_shadow(cloth, ~canvas.has(Part.BACKGROUND, Part.ARMS))
-    free = profile(down, [fit.collar + 0.05, 0.2, 0.6, hem], [0, 1, 1, 0])  # the collar and hem stay put
+    canvas.cast_shadow(cloth, ~canvas.has(Part.BACKGROUND, Part.ARMS) & ~(cloth & bool(pattern.opening)))
+    free = profile(down, [fit.collar + 0.05, 0.2, 0.6, fit.hem], [0, 1, 1, 0])  # the collar and hem stay put
     across, along = across - free * canvas.slide[0] / half_width, fit.along(pattern, down - free * canvas.slide[1])
-    lay_round_trunk(
-        canvas,
-        pattern,
-        cloth,
-        across,
-        along,
-        (2 * wearer.chest, hem - fit.collar),
-        Part.DRESS if is_dress else Part.TOP,
-        fit.narrowing,
-    )
+    size, part = (2 * wearer.chest, fit.hem - fit.collar), Part.DRESS if is_dress else Part.TOP
+    lay_round_trunk(canvas, pattern, cloth, across, along, size, part, fit.narrowing)
+
+
+def put_on_upper(canvas: Canvas, pattern: Pattern) -> None:
+    half_width, across = _trunk_outline(canvas)
+    trunk_gap = (abs(across) - 1) * half_width * canvas.unit
+    arms = sorted((Arm(canvas, index, trunk_gap) for index in (0, 1)), key=lambda arm: -arm.farness)
+    old_sleeves, uncovered = np.zeros((2, *trunk_gap.shape), bool)
+    for arm in arms:
+        old_sleeves[arm.box] |= arm.old_sleeve
+        uncovered[arm.box] |= arm.uncovered(pattern)
+    # A dress may flare anywhere; a top stays close to the old one.
+    reach = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (pattern.kind is Kind.DRESS)
+    box = around(reach | (old_sleeves & (trunk_gap < 0.15 * canvas.unit)), 0.12 * canvas.unit)
+    for arm in arms:
+        arm.take_off(pattern)
+    _put_on_bodice(canvas.window(box), pattern, old_sleeves[box], uncovered[box])
     for arm in arms:
         arm.draw(pattern)

@@ -6,6 +6,7 @@ import numpy as np
 from wildvidfit.analysis.body import Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
+from wildvidfit.engines.drape.fields import around
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 
@@ -24,6 +25,8 @@ def lay_round_trunk(
     narrowing: float = 1,
 ) -> None:
     """`across` runs from -1 to 1 over the outline, `along` from the top to the hem. `size` is in torso lengths."""
+    box = around(region, 0.08 * canvas.unit)
+    canvas, region, across, along = canvas.window(box), region[box], across[box], along[box]
     angle = canvas.form.round_trunk(across)
     sine, on_back = np.sin(angle), np.cos(angle) < 0
     flat = (1 - CURVE) * sine + CURVE * 2 / np.pi * np.arcsin(sine)
@@ -34,5 +37,9 @@ def lay_round_trunk(
     colours = pattern.front.at(flat, along, pixels)
     if (on_back & region).any():
         cv2.copyTo(pattern.back.at(-flat, along, pixels), on_back.view(np.uint8), colours)
+    if pattern.opening:
+        under = region & ~on_back & (pattern.opening.at(flat, along, pixels) > 127)
+        region = region & ~under
+        canvas.cast_shadow(region, under, 0.5)
     folds = 128 + (creases(14, 4).at(flat, along, pixels) - 128) * np.clip(0.3 + along, 0, 1.3)
     canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1) ** 1.5, folds, part)

@@ -1,0 +1,46 @@
+"""Soft edges for hands and hair. A pixel there is a mix of them and the old cloth; the new cloth takes its share."""
+
+import cv2
+import numpy as np
+
+from wildvidfit.arrays import Floats, Mask, Pixels
+from wildvidfit.engines.drape.fields import around, blurred, grown, ramp
+
+REACH = 0.03  # torso lengths to each side of the labels' edge
+
+
+def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...], step: int) -> tuple[Floats, Floats]:
+    """At those cells of `step` pixels: the region's mean colour close by, and its variance."""
+    colours, weights = image[::step, ::step].astype(np.float32), region[::step, ::step].astype(np.float32)
+    terms = cv2.merge([*cv2.split(colours), cv2.transform(np.square(colours), np.ones((1, 3)))])
+    total = blurred(weights, 2.5)[cells][:, None]
+    means = blurred(terms * cv2.merge([weights] * 4), 2.5)[cells] / (total + 1e-6)
+    variance = means[:, 3] - np.square(means[:, :3]).sum(1)
+    return means[:, :3], np.where(total[:, 0] > 0.02, variance, 1e6)
+
+
+def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, unit: float) -> Mask:
+    """Changes `new` along the edge between `front` and the cloth that was `replaced`, and tells where."""
+    reach = max(REACH * unit, 2)
+    near_front, near_cloth = grown(front, reach), grown(replaced, reach)
+    edge = near_front & near_cloth & (front | replaced)
+    if not edge.any():
+        return edge
+    box, step = around(edge, 4 * reach), max(round(reach / 2), 1)
+    old, new, in_front = old[box], new[box], front[box]
+    pixels = np.nonzero(edge[box])
+    cells = pixels[0] // step, pixels[1] // step
+    pure_cloth = replaced[box] & ~near_front[box]
+    body, body_variance = _colours_near(old, in_front & ~grown(replaced[box], reach / 2), cells, step)
+    cloth, cloth_variance = _colours_near(old, pure_cloth, cells, step)
+    seen, laid, apart = old[pixels] - cloth, new[pixels], body - cloth
+    contrast = np.square(apart).sum(1) + 1e-3
+    share = (seen * apart).sum(1) / contrast
+    # A print, or cloth of the skin's own colour, cannot be told from a mix.
+    unexplained = np.square(seen - share[:, None] * apart).sum(1) + cloth_variance + 0.2 * body_variance + 150
+    sure = ramp(contrast / unexplained, 2.5, 6)[:, None]
+    share = np.where(in_front[pixels], ramp(share, 0.1, 0.7), ramp(share, 0.25, 0.95))[:, None]
+    behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, cells, step)[0], laid)
+    mixed = behind + share * (body + share**2 * (old[pixels] - body) - behind)
+    new[pixels] = laid + sure * (mixed - laid)
+    return edge
