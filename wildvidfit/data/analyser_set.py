@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from wildvidfit.arrays import Pixels
+from wildvidfit.data.accessories import accessorised
 from wildvidfit.data.coco import coco_figures
 from wildvidfit.data.figure import Figure
 from wildvidfit.data.scenes import SIZE, Scene, backdrop, compose, filmed, mirrored, restyled
@@ -52,7 +53,8 @@ class AnalyserSet:
         elif origin == "coco":
             figure = self._coco[number % len(self._coco)]
         else:
-            figure = restyled(street_figure(self.street[number % len(self.street)]), self._picture(random, 0.3), random)
+            figure = street_figure(self.street[number % len(self.street)])
+        figure = accessorised(restyled(figure, self._picture(random, 0.3), random), random)
         return mirrored(figure) if random.random() < 0.5 else figure
 
     def scene(self, index: int) -> tuple[Scene, float]:

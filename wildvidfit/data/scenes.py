@@ -11,7 +11,7 @@ from wildvidfit.analysis.body import CLOTHES, MIRRORED_JOINTS, Part, Pose, where
 from wildvidfit.analysis.geometry import transformed, warped, warped_labels
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.data.figure import NOT_THEM, Figure
-from wildvidfit.data.mannequin.fabrics import noise, random_colour
+from wildvidfit.data.mannequin.fabrics import noise, random_colour, random_fabric
 from wildvidfit.models.analyser import PADDING
 
 SIZE = (252, 308)
@@ -32,11 +32,12 @@ def mirrored(figure: Figure) -> Figure:
 
 
 def restyled(figure: Figure, picture: Pixels, random: np.random.Generator) -> Figure:
-    """The figure with its clothes recoloured, or with a piece of `picture` printed on its chest."""
+    """The figure with its clothes in other fabrics, or with a piece of `picture` printed on its chest."""
     image = figure.image.copy()
     for part in CLOTHES:
         if random.random() < 0.25 and (cloth := figure.parts == part).any():
-            image[cloth] = np.clip(image[cloth] - image[cloth].mean(0) + random_colour(random), 0, 255)
+            fabric = cv2.resize(random_fabric(random), (max(cloth.shape),) * 2)[np.nonzero(cloth)]
+            image[cloth] = np.clip(image[cloth] - image[cloth].mean(0) + fabric, 0, 255)
     if random.random() < 0.25:
         side = round(figure.pose.torso_length * random.uniform(0.3, 0.65)) + 2
         ink = np.dstack(

@@ -1,4 +1,6 @@
-"""Everything on a figure but its clothes: skin, face, hair, shoes and things carried."""
+"""What a figure has besides its garments' shells: skin, face, hair, shoes, a hood and things carried."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -6,7 +8,7 @@ from wildvidfit.analysis.body import Part
 from wildvidfit.arrays import Floats
 from wildvidfit.data.mannequin.body import Body
 from wildvidfit.data.mannequin.fabrics import random_colour
-from wildvidfit.data.mannequin.mesh import Paint, Surface, tube
+from wildvidfit.data.mannequin.mesh import Mesh, Paint, Surface, tube
 from wildvidfit.data.mannequin.tailor import ARM, AROUND
 
 SKIN_TONES = np.array([[244, 208, 188], [224, 172, 140], [178, 122, 88], [98, 62, 46]]) / 255
@@ -84,15 +86,32 @@ def shoes(body: Body, random: np.random.Generator) -> Surface:
     return Surface(shell, Part.SHOES, _plain(random_colour(random)), gloss=0.1)
 
 
-def carried(body: Body, random: np.random.Generator) -> Surface:
-    """Something between a ball and a box, at one hand."""
-    side, squareness = random.choice(["L", "R"]), random.uniform(0.3, 1)
+def _lump(body: Body, bone: str, centre: Floats, size: Floats, squareness: float = 1) -> Mesh:
+    """Something between a ball and a box, which moves with one bone."""
     latitude = np.linspace(np.pi / 2, -np.pi / 2, 12)[:, None]
     ball = np.dstack([np.cos(latitude)[..., None] * AROUND, np.sin(latitude) + 0 * AROUND[:, 0]])
-    size = random.uniform(0.03, 0.12, 3)
-    rings = body.at(f"finger3-2.{side}") + (np.sign(ball) * abs(ball) ** squareness - (0, 0, 0.7)) * size
-    weights = np.broadcast_to(np.equal(body.bones, f"wrist.{side}"), (*rings.shape[:2], len(body.bones)))
-    return Surface(tube(rings, weights.astype(np.float32)), Part.CARRIED, _plain(random_colour(random)), gloss=0.1)
+    rings = centre + np.sign(ball) * abs(ball) ** squareness * size
+    weights = np.broadcast_to(np.equal(body.bones, bone), (*rings.shape[:2], len(body.bones)))
+    return tube(rings, weights.astype(np.float32))
+
+
+def carried(body: Body, random: np.random.Generator) -> Surface:
+    side, squareness, size = random.choice(["L", "R"]), random.uniform(0.3, 1), random.uniform(0.03, 0.12, 3)
+    mesh = _lump(body, f"wrist.{side}", body.at(f"finger3-2.{side}") - size * (0, 0, 0.7), size, squareness)
+    return Surface(mesh, Part.CARRIED, _plain(random_colour(random)), gloss=0.1)
+
+
+def ponytail(body: Body, hair: Surface, random: np.random.Generator) -> Surface:
+    size = random.uniform((0.025, 0.025, 0.06), (0.055, 0.04, 0.2))
+    centre = body.at("neck01") + np.array([random.normal(0, 0.015), 0.11, 0.13 - size[2]])
+    return replace(hair, mesh=_lump(body, "neck01", centre, size))
+
+
+def hood(body: Body, cloth: Surface, random: np.random.Generator) -> Surface:
+    """Lying behind the neck, or standing round it as a thick collar."""
+    size = random.uniform((0.085, 0.075, 0.04), (0.15, 0.1, 0.085))
+    centre = body.at("neck01") + np.array([0, random.uniform(0.01, 0.08), random.uniform(-0.02, 0.02)])
+    return replace(cloth, mesh=_lump(body, "spine01", centre, size, random.uniform(0.7, 1)))
 
 
 def random_looks(body: Body, random: np.random.Generator) -> list[Surface]:

@@ -9,7 +9,7 @@ from wildvidfit.analysis.body import Joint, Pose
 from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.data.figure import Figure
 from wildvidfit.data.mannequin.body import SIDES, Body, random_body
-from wildvidfit.data.mannequin.looks import carried, random_looks
+from wildvidfit.data.mannequin.looks import carried, hood, ponytail, random_looks
 from wildvidfit.data.mannequin.mesh import Surface
 from wildvidfit.data.mannequin.posing import Stance, bone_motions, random_stance
 from wildvidfit.data.mannequin.render import Camera, Light, render
@@ -42,7 +42,12 @@ class Mannequin:
 def random_mannequin(random: np.random.Generator) -> Mannequin:
     body = random_body(random)
     load = [carried(body, random)] if random.random() < 0.15 else []
-    return Mannequin(body, random_looks(body, random) + load, random_outfit(body, random))
+    looks, outfit = random_looks(body, random), random_outfit(body, random)
+    if random.random() < 0.2:
+        looks.append(ponytail(body, looks[-1], random))
+    if random.random() < 0.2:
+        outfit.append(hood(body, outfit[0], random))
+    return Mannequin(body, looks + load, outfit)
 
 
 def random_photograph(mannequin: Mannequin, random: np.random.Generator, pixels_per_metre: float) -> Figure:

@@ -55,7 +55,7 @@ def random_stance(random: np.random.Generator) -> Stance:
         grip=(random.uniform(0, 1.1), random.uniform(0, 1.1)),
         legs=(legs[0], legs[1]),
         spine=near((0.03, 0, 0), (0.13, 0.11, 0.12)),
-        head=near(0, (0.15, 0.1, 0.35)),
+        head=near(0, (0.15, 0.1, 0.6)),  # far enough to look back over a shoulder
         facing=random.normal(0, 0.35) if random.random() < 0.4 else random.uniform(-np.pi, np.pi),
     )
 

@@ -32,7 +32,8 @@ def random_outfit(body: Body, random: np.random.Generator) -> list[Surface]:
     kind = random.choice([Part.TROUSERS, Part.SKIRT, Part.DRESS], p=[0.64, 0.12, 0.24])
     if kind == Part.TROUSERS:
         length = 1.95 if random.random() < 0.65 else random.uniform(0.55, 1.6)
-        lower = trouser_shell(body, length, 0.11, random.uniform(0, 0.025))
+        width = random.random()
+        lower = trouser_shell(body, length, 0.11, 0.025 * width + 0.04 * width**5)  # a few are as wide as skirts
     else:
         lower = skirt_shell(body, random.uniform(0.7, 1.8), 0.16, random.beta(1, 2) * 0.3, random)
     if kind == Part.DRESS:

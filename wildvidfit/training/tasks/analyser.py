@@ -17,7 +17,7 @@ from wildvidfit.data.figure import VAGUE_LABELS
 from wildvidfit.data.scenes import SIZE
 from wildvidfit.models.analyser import JOINT_CELL, AnalyserHead, Reading, cell_centres
 from wildvidfit.models.backbone import PATCH, shared_backbone
-from wildvidfit.models.heads import save_head
+from wildvidfit.models.heads import load_head, save_head
 from wildvidfit.training.cache import TensorCache, file_marks
 from wildvidfit.training.task import Batch, Task, TrainSettings
 
@@ -37,6 +37,7 @@ JOINT_WEIGHTS = [0.5, 1.5, 1.5, 1.5, 1.5, 1.5, 1.5, 1, 1, 0.6, 0.6, 0.5, 0.5, 1,
 @dataclass
 class AnalyserSettings(TrainSettings):
     scenes: int = 8000  # each takes 0.7 MB of cache
+    start_from: str | None = None  # an analyser.safetensors to train further; give a new seed, for new scenes
 
 
 def _finder_targets(people: list[Pose]) -> Tensor:
@@ -84,6 +85,7 @@ class AnalyserTask(Task):
 
     def __init__(self, settings: AnalyserSettings, data: Sequence[Path], work: Path) -> None:
         super().__init__(settings, data, work)
+        self.start_from = settings.start_from
         self.scenes = AnalyserSet(data[0], settings.seed)
         self.cache = TensorCache(work, "analyser", [settings.seed, file_marks(*self.scenes.street)], settings.scenes)
 
@@ -107,7 +109,10 @@ class AnalyserTask(Task):
 
     def build(self) -> nn.Module:
         self.cache.fill(self, lambda indices: default_collate([self._labelled(index) for index in indices]))
-        return AnalyserHead().to(memory_format=torch.channels_last)
+        head = AnalyserHead()
+        if self.start_from:
+            load_head(head, Path(self.start_from))
+        return head.train().requires_grad_().to(memory_format=torch.channels_last)
 
     def __len__(self) -> int:
         return self.settings.scenes
