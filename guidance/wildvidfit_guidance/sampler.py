@@ -217,10 +217,12 @@ class Sampler:
         zero, timestep = torch.zeros(1, 1), self.scheduler.timesteps[step]
         return -float(self.scheduler.step(zero + 1, timestep, zero, self.settings.eta, variance_noise=zero).prev_sample)
 
+    def _scale(self, step: int) -> float:
+        return self.settings.guidance_scale if step < ceil(self.settings.cfg_share * self.settings.steps) else 1
+
     def _predict(self, step: int, latents: Tensor, frames: Sequence[Frame], anchors: int, place: int = 0) -> Tensor:
         """The noise in the latents, with classifier-free guidance. `place` is theirs in the window."""
-        settings = self.settings
-        scale = settings.guidance_scale if step < ceil(settings.cfg_share * settings.steps) else 1
+        settings, scale = self.settings, self._scale(step)
         conditions = torch.stack([frame.condition for frame in frames])
         batch, contexts = latents.to(conditions.dtype), torch.stack([frame.context for frame in frames])
         if scale != 1:

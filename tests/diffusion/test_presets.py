@@ -45,9 +45,7 @@ def test_a_preset_only_shortens_and_the_users_own_settings_win():
     assert with_preset(Manifest(), [{"steps": 2}, {"quality": "balanced"}]).steps == 2
     settings = with_preset(Manifest(), [{}, {"steps": "40", "window": "4", "quality": "fast"}])
     assert (settings.steps, settings.stride, settings.attention) == (40, 4, "anchor")
-    alone, after_fast = (
-        with_preset(Manifest(), [first, {"quality": "balanced"}]) for first in ({}, {"quality": "fast"})
-    )
+    later = {"quality": "balanced"}
     assert with_preset(Manifest(), [{"quality": "fast"}, later]) == with_preset(Manifest(), [later])
     with pytest.raises(WildVidFitError, match="fast, balanced or paper"):
         with_preset(Manifest(), [{"quality": "best"}])

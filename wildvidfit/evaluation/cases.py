@@ -12,21 +12,21 @@ from wildvidfit.data.folders import CLIPS, PHOTOS, files_under, raise_faults
 from wildvidfit.data.pairs.lists import folded
 from wildvidfit.errors import WildVidFitError
 
-Footage: TypeAlias = Path | Pixels | Sequence[Path] | Sequence[Pixels]  # a photo, a video, or its frames
+Media: TypeAlias = Path | Pixels | Sequence[Path] | Sequence[Pixels]  # a photo, a video, or its frames
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    result: Footage
-    reference: Footage | None = None  # the true answer
-    source: Footage | None = None  # what the model was given
+    result: Media
+    reference: Media | None = None  # the true answer
+    source: Media | None = None  # what the model was given
     garment: Path | Pixels | Garment | None = None
-    mask: Footage | None = None  # white where repainting was allowed
+    mask: Media | None = None  # white where repainting was allowed
     category: Category | None = None
 
 
-def is_video(footage: Footage) -> bool:
+def is_video(footage: Media) -> bool:
     if isinstance(footage, Path):
         return footage.suffix.lower() in CLIPS
     return isinstance(footage, Sequence) and len(footage) > 1
@@ -36,7 +36,7 @@ def _in_order(frames: list[Path]) -> list[Path]:
     return sorted(frames, key=lambda path: [int(digits) for digits in re.findall(r"\d+", path.stem)])
 
 
-def read_folder(folder: Path, frame_folders: bool = False) -> dict[str, Footage]:
+def read_folder(folder: Path, frame_folders: bool = False) -> dict[str, Media]:
     """Its photos and videos, by their path without the suffix. With `frame_folders`, a subfolder is one video."""
     if not folder.is_dir():
         raise WildVidFitError(f"There is no folder {folder}.")
@@ -55,7 +55,7 @@ def read_folder(folder: Path, frame_folders: bool = False) -> dict[str, Footage]
     return {name: _in_order(paths) if name in framed else paths[0] for name, paths in groups.items()}
 
 
-def _partners(names: list[str], place: Path | None, frame_folders: bool) -> list[Footage | None]:
+def _partners(names: list[str], place: Path | None, frame_folders: bool) -> list[Media | None]:
     """For each result, the item of its name in a folder. One file serves them all."""
     if place is None or place.is_file():
         return [place for _ in names]

@@ -10,7 +10,7 @@ from PIL import Image
 
 from wildvidfit.arrays import Mask, Pixels
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.evaluation.cases import Case, Footage
+from wildvidfit.evaluation.cases import Case, Media
 from wildvidfit.evaluation.figures import Protocol
 from wildvidfit.evaluation.pictures import SMALLEST_SIDE, resized
 from wildvidfit.media.source import Source, open_source
@@ -36,7 +36,7 @@ def open_result(case: Case) -> Source:
     return result
 
 
-def at_size(footage: Footage, size: tuple[int, int], protocol: Protocol) -> Iterator[Pixels]:
+def at_size(footage: Media, size: tuple[int, int], protocol: Protocol) -> Iterator[Pixels]:
     method = Image.Resampling.LANCZOS if protocol.lanczos else Image.Resampling.BILINEAR
     return (resized(frame.image, size, method) for frame in open_source(footage).frames())
 
@@ -54,7 +54,7 @@ def check_shapes(case: Case) -> None:
                 )
 
 
-def masks_of(footage: Footage, size: tuple[int, int]) -> Iterator[Mask]:
+def masks_of(footage: Media, size: tuple[int, int]) -> Iterator[Mask]:
     """One picture serves every frame. A mask of zeros and ones is read as it was meant."""
     source = open_source(footage)
     for frame in source.frames():

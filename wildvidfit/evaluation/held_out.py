@@ -15,7 +15,7 @@ from wildvidfit.data.pairs.prepare import assign_splits, find_entries
 from wildvidfit.data.pairs.prepared import MANIFEST, PreparedSet
 from wildvidfit.data.pairs.published import CATEGORIES
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.evaluation.cases import Case, Footage, is_video
+from wildvidfit.evaluation.cases import Case, Media, is_video
 from wildvidfit.evaluation.report import RUN
 from wildvidfit.files import holds_files, read_text, written_whole
 from wildvidfit.media.source import open_source
@@ -23,14 +23,14 @@ from wildvidfit.media.source import open_source
 VERSION = 1
 UNPAIRED_LISTS = ("test_pairs.txt", *(f"{folder}/test_pairs_unpaired.txt" for folder in CATEGORIES))
 # (the person, the garment's photo, its category if known, the file to write)
-Dress = Callable[[Footage, Path | Pixels, Category | None, Path], object]
+Dress = Callable[[Media, Path | Pixels, Category | None, Path], object]
 
 
 @dataclass(frozen=True)
 class Trial:
     name: str
-    person: Footage
-    garment: Footage  # a person, where the set has no photo of what they wear
+    person: Media
+    garment: Media  # a person, where the set has no photo of what they wear
     category: Category | None
 
 
@@ -42,7 +42,7 @@ def _trials(data: Path, output: Path) -> list[Trial]:
     _, entries, _ = find_entries(data, output, options, None)
     trials = []
     for entry, split in zip(entries, assign_splits(entries, data, options.test_share), strict=True):
-        person: Footage = [photo.path for photo in entry.photos] if entry.person.is_dir() else entry.person
+        person: Media = [photo.path for photo in entry.photos] if entry.person.is_dir() else entry.person
         if split == TEST:
             trials.append(Trial(entry.person.name, person, entry.garment or person, entry.category))
     return trials
@@ -71,7 +71,7 @@ def unpaired_trials(data: Path, trials: Sequence[Trial]) -> tuple[list[Trial], s
     published = [replace(trial, garment=other) for trial, other in zip(trials, chosen, strict=True) if other]
     if len(published) == len(trials) and published != list(trials):
         return published, "People and garments are matched by the set's own list."
-    others: dict[int, Footage] = {}
+    others: dict[int, Media] = {}
     for category in {trial.category for trial in trials}:
         kin = [index for index, trial in enumerate(trials) if trial.category is category]
         worn = list({str(trials[index].garment): trials[index].garment for index in kin}.values())

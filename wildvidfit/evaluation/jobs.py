@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wildvidfit.evaluation.cases import Case, Footage
+from wildvidfit.evaluation.cases import Case, Media
 from wildvidfit.evaluation.figures import DOWNLOADING, FIGURES, PAIRED, REFERENCES, Protocol, choose_figures
 from wildvidfit.evaluation.held_out import Dress, claim, dressed, paired_trials, unpaired_trials
 from wildvidfit.evaluation.networks import Networks
@@ -22,7 +22,7 @@ class Job:
     networks: Networks
     track: Callable[[str, Sequence[Any]], Iterable[Any]] = lambda stage, items: items
 
-    def score(self, cases: Sequence[Case], real: Sequence[Footage] = (), without: Sequence[str] = ()) -> Report:
+    def score(self, cases: Sequence[Case], real: Sequence[Media] = (), without: Sequence[str] = ()) -> Report:
         """`real` is the set to compare with, for cases that have no references."""
         given = inputs_of(cases, real)
         names, notes = choose_figures(self.metrics, given | set(without))

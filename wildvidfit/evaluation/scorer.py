@@ -13,7 +13,7 @@ from wildvidfit.analysis.masks import Room
 from wildvidfit.arrays import Mask
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.evaluation import pictures
-from wildvidfit.evaluation.cases import Case, Footage, is_video
+from wildvidfit.evaluation.cases import Case, Media, is_video
 from wildvidfit.evaluation.distances import frechet, kernel_distance
 from wildvidfit.evaluation.features import Gatherer
 from wildvidfit.evaluation.figures import GARMENTS, PAIRED, REFERENCES, VIDEOS, Protocol
@@ -28,7 +28,7 @@ DINO_EVERY = 8  # frames of a video; neighbours tell DINOv2 little more
 Track = Callable[[Sequence[Case]], Iterable[Case]]
 
 
-def inputs_of(cases: Sequence[Case], real: Sequence[Footage] = ()) -> set[str]:
+def inputs_of(cases: Sequence[Case], real: Sequence[Media] = ()) -> set[str]:
     """What there is to take figures from, in the words of `Figure.needs`."""
     paired = all(case.reference is not None for case in cases)
     given = {
@@ -56,7 +56,7 @@ class Scorer:
         return {kind: self.networks.gatherer(kind, self.protocol, self.dino_every) for kind in kinds}
 
     @torch.no_grad()
-    def score(self, cases: Sequence[Case], real: Sequence[Footage] = (), track: Track = iter) -> Report:
+    def score(self, cases: Sequence[Case], real: Sequence[Media] = (), track: Track = iter) -> Report:
         """Distances between sets are to the cases' references or, where they have none, to `real`."""
         for case in cases:
             check_shapes(case)

@@ -14,7 +14,7 @@ from torch._dynamo.exc import TorchDynamoException
 from wildvidfit.analysis.garment.types import Category, Garment
 from wildvidfit.engines.base import Crop, Patch, Worked, unwatched
 from wildvidfit.engines.diffusion.denoiser import ConditionOnce
-from wildvidfit.engines.diffusion.fitting import Fitting, masked
+from wildvidfit.engines.diffusion.dresser import Dresser, masked
 from wildvidfit.engines.diffusion.layers import stacked, wearing
 from wildvidfit.engines.diffusion.memory import memory_advice
 from wildvidfit.engines.diffusion.presets import with_preset
@@ -152,9 +152,9 @@ class DiffusionEngine:
         `read` starts a pass over the crops, twice for each piece.
         """
         *earlier, garment = sorted(outfit, key=lambda piece: piece.kind.category is Category.UPPER)
-        fitting, worked = Fitting(self._weights, self.sampler, self.settings, garment), partial(progress, len(earlier))
+        dresser, worked = Dresser(self._weights, self.sampler, self.settings, garment), partial(progress, len(earlier))
         if not earlier:
-            return fitting.dress(masked(read(), garment, self.settings.every), read(), anchors, worked)
+            return dresser.dress(masked(read(), garment, self.settings.every), read(), anchors, worked)
         ahead, behind, beneath = tee(self._put_on(earlier, anchors, progress, read), 3)
         chosen = masked(_wearing(read(), ahead), garment, self.settings.every)
-        return map(stacked, fitting.dress(chosen, _wearing(read(), behind), anchors, worked), beneath)
+        return map(stacked, dresser.dress(chosen, _wearing(read(), behind), anchors, worked), beneath)

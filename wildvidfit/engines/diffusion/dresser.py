@@ -68,7 +68,7 @@ def masked(crops: Iterable[Crop], garment: Garment, every: int = 1) -> Iterator[
                 alphas = []
 
 
-class Fitting:
+class Dresser:
     """With `draft` on, the crops that it is given wear their drafts already."""
 
     def __init__(self, weights: Weights, sampler: Sampler, settings: DiffusionSettings, garment: Garment) -> None:
