@@ -11,14 +11,17 @@ from footage import HEIGHT, WIDTH, garment_mask, lit, panning, texture
 from PIL import Image
 from skimage.color import deltaE_cie76, rgb2lab
 from skimage.metrics import structural_similarity
-from small_models import make_garment
+from small_models import draw_person, make_garment, standing_pose
 from torch_fidelity.metric_kid import mmd2
 from transformers import Dinov2Model
 
+from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.garment.types import Category
 from wildvidfit.evaluation.cases import Case
 from wildvidfit.evaluation.distances import frechet, kernel_distance
 from wildvidfit.evaluation.figures import PROTOCOLS
 from wildvidfit.evaluation.networks import Networks
+from wildvidfit.evaluation.regions import worn
 from wildvidfit.evaluation.scorer import Scorer
 
 NETWORKS = Networks(torch.device("cpu"))
@@ -146,3 +149,10 @@ def test_each_video_counts_once_however_long():
         for clip, level in ((short, 2), (long, 10))
     ]
     assert take("outside_change", *cases).value == 6
+
+
+def test_a_top_that_is_read_as_part_of_a_dress_is_still_measured():
+    parts = draw_person(bottom="skirt")
+    as_dress = np.where(where(parts, Part.TOP, Part.SKIRT), np.uint8(Part.DRESS), parts)
+    found, top = worn(as_dress, standing_pose(), Category.UPPER), parts == Part.TOP
+    assert (found & top).sum() > 0.9 * (found | top).sum()

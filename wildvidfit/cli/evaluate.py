@@ -11,8 +11,7 @@ from wildvidfit.errors import WildVidFitError
 from wildvidfit.evaluation.figures import FIGURES, PROTOCOLS, choose_protocol
 
 if TYPE_CHECKING:
-    import torch
-
+    from wildvidfit.choice import ModelChoice
     from wildvidfit.evaluation.held_out import Dress
 
 
@@ -20,12 +19,11 @@ def _option(text: str, value: str = "DIR") -> Any:
     return typer.Option(help=text, metavar=value, show_default=False)
 
 
-def _dresser(model: str, device: "torch.device", settings: dict[str, str]) -> "Dress":
-    from wildvidfit.engines.registry import load_engine
+def _dresser(choice: "ModelChoice") -> "Dress":
     from wildvidfit.pipeline import WildVidFit
 
-    tool = WildVidFit(load_engine(model, device, settings), device)
-    console.print(f"Model: {tool.engine.description}. Device: {device}.")
+    tool = WildVidFit.load(choice)
+    console.print(f"Model: {tool.engine.description}. Device: {tool.device}.")
     return lambda person, garment, category, output: tool.generate(person, garment, output, category=category)
 
 
@@ -71,16 +69,15 @@ def evaluate(
     if unpaired and not references:
         raise WildVidFitError("--unpaired needs --references.")
     way = choose_protocol(protocol)
+    from wildvidfit.choice import ModelChoice
     from wildvidfit.devices import choose_device
     from wildvidfit.evaluation.cases import cases_in, read_folder
-    from wildvidfit.evaluation.held_out import describe_model
     from wildvidfit.evaluation.jobs import Job
     from wildvidfit.evaluation.networks import Networks
-    from wildvidfit.evaluation.report import REPORT, check_output, write_reports
-    from wildvidfit.results import unused_name
+    from wildvidfit.evaluation.report import REPORT, check_output, new_folder, write_reports
     from wildvidfit.settings import parse_overrides
 
-    output, place = output or unused_name("evaluation", ""), choose_device(device)
+    output, place = output or new_folder(), choose_device(device)
     check_output(output, [results, references, sources, garments, masks, data])
     files = {"lpips": lpips_weights, "inception": inception_weights, "i3d": i3d_weights, "resnext": resnext_weights}
     about: dict[str, Any] = {"weights": {name: file for name, file in files.items() if file}}
@@ -94,11 +91,11 @@ def evaluate(
             reports = {"results": job.score(cases, real)}
     else:
         assert model and data
-        overrides = parse_overrides(settings or [])
-        dress, described = _dresser(model, place, overrides), describe_model(model, overrides)
+        choice = ModelChoice(model, device, overrides := parse_overrides(settings or []))
+        dress = _dresser(choice)
         about |= {"model": model, "settings": overrides, "data": data}
         with bar:
-            reports = job.test_split(dress, data, output, described, limit)
+            reports = job.test_split(dress, data, output, {"model": model, "fingerprint": choice.fingerprint()}, limit)
     write_reports(output, reports, about)
     print("\n\n".join(f"{name.capitalize()}. {report.table()}" for name, report in reports.items()))
     console.print(f"Wrote {output / REPORT}, and a contact sheet beside it.")

@@ -82,13 +82,6 @@ def unpaired_trials(data: Path, trials: Sequence[Trial]) -> tuple[list[Trial], s
     return matched, f"Each person takes the next garment of their category.{lone}"
 
 
-def describe_model(model: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """It changes when a checkpoint folder is trained further."""
-    weights = Path(model).rglob("*.safetensors") if Path(model).is_dir() else []
-    changed = max((file.stat().st_mtime_ns for file in weights), default=None)
-    return {"model": model, "changed": changed, "settings": dict(sorted(settings.items()))}
-
-
 def claim(output: Path, run: Mapping[str, Any]) -> None:
     """Results that are there are kept and used, so they must be of this very run."""
     record = json.dumps({"version": VERSION, **run}, default=str)

@@ -42,7 +42,10 @@ class Regions:
         with closing(Track()) as track:
             track.extend(follower.photos(images) if source.is_still else follower.stretches(images), lambda done: None)
             for record in track.records:
-                yield record and (warped_labels(track.labels(record), record.view.to_source, source.size), record.pose)
+                if record is None:
+                    yield None
+                else:
+                    yield warped_labels(track.labels(record), record.view.to_source, source.size), record.pose
 
     def garment(self, result: Source, category: Category) -> Iterator[Mask]:
         """What the most prominent person wears, of that category."""

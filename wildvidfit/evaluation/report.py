@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,10 @@ class Report:
         width = max(len(strip.tiles()) for strip in self._strips)
         abreast = min(max(12 // width, 1), len(self._strips))
         return sheet([tile for strip in self._strips for tile in strip.tiles(width)], width * abreast)
+
+
+def new_folder() -> Path:
+    return next(path for number in count(1) if not (path := Path(f"evaluation{f'_{number}' * (number > 1)}")).exists())
 
 
 def check_output(folder: Path, inputs: Iterable[Path | None]) -> None:

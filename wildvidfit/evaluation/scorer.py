@@ -115,8 +115,9 @@ class Scorer:
                 if value is not None and name in self.names:
                     values[name].append(value)
             for gatherers, image in ((made, frame.result), (true, frame.reference)):
-                for gatherer in gatherers.values() if image is not None else ():
-                    gatherer.add(index, image)
+                if image is not None:
+                    for gatherer in gatherers.values():
+                        gatherer.add(index, image)
             strip.add(frame.result, frame.source if frame.reference is None else frame.reference, frame.region)
         report.add(case.name, {name: fmean(each) for name, each in values.items()}, strip)
 
