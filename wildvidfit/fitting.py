@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wildvidfit.analysis.garment.types import Garment
 from wildvidfit.analysis.geometry import View
 from wildvidfit.analysis.keyframes import KeyframeSampler
+from wildvidfit.analysis.masks import Room
 from wildvidfit.analysis.plan import plan_views
 from wildvidfit.arrays import Pixels
 from wildvidfit.engines.base import Engine, Patch
@@ -50,7 +51,8 @@ class Fitting:
 
     def frames(self, span: Span, keyframes: dict[int, str], meter: Meter, others: bool = True) -> Iterator[Fitted]:
         """Every frame of the span. Without `others`, only the keyframes are dressed."""
-        views = plan_views(span.track, self._categories, span.source.size, self._engine.crop_size)
+        rooms = [Room.for_garment(garment) for garment in self._outfit]
+        views = plan_views(span.track, self._categories, span.source.size, self._engine.crop_size, rooms)
         views = [view if others or index in keyframes else None for index, view in enumerate(views)]
         masks = self._masks and Excerpt(self._masks, 0 if self._masks.source.is_still else span.first, len(views))
         meter.dressed(span.first)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,7 +10,10 @@ from small_models import draw_person, make_garment, standing_pose
 
 from wildvidfit.analysis.body import CLOTHES, Joint, Part, Pose, where
 from wildvidfit.analysis.garment.types import Category, Kind
+from wildvidfit.analysis.geometry import View, warped_labels
 from wildvidfit.analysis.masks import ALWAYS_SPARED, Room, paste_alpha, steady_masks, try_on_mask
+from wildvidfit.analysis.plan import plan_views
+from wildvidfit.analysis.track import Record
 
 POSE = standing_pose()
 UPPER, LOWER, DRESS = (Room(category) for category in Category)
@@ -114,3 +118,13 @@ def test_a_frame_where_the_parser_misses_the_garment_is_still_covered():
     shot = [(draw_person(hem=hem), POSE) for hem in (175, 175, 120, 175, 175)]
     masks = list(steady_masks(shot, UPPER))
     assert np.array_equal(masks[2], masks[0])
+
+
+@pytest.mark.parametrize("room", [UPPER, LOWER, Room(Category.UPPER, 0.9, 0.7), Room(Category.DRESS, 1.9, 1.1)])
+def test_the_mask_stays_clear_of_a_planned_crops_edge(room):
+    parts, placed = draw_person(), View((300, 300), 1, (192, 256))
+    pose = POSE.moved(placed.to_source)
+    track = SimpleNamespace(records=[Record(pose, 0, placed, (0, 0))], labels=lambda record: parts)
+    (view,) = plan_views(track, {room.category}, (900, 900), (192, 256), [room])
+    mask = try_on_mask(warped_labels(parts, placed.to(view), view.size), pose.moved(view.from_source), room)
+    assert mask.any() and mask[1:-1, 1:-1].sum() == mask.sum()

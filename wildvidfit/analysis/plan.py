@@ -6,14 +6,16 @@ from itertools import groupby
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from wildvidfit.analysis.body import CLOTHES, HIPS, Part, where
+from wildvidfit.analysis.body import CLOTHES, HIPS, Part, Pose, where
 from wildvidfit.analysis.garment.types import Category
 from wildvidfit.analysis.geometry import View, bounds, mask_bounds, transformed
+from wildvidfit.analysis.masks import Room, reach
 from wildvidfit.analysis.track import Record, Track
 from wildvidfit.arrays import Floats
 
 LONGEST_TORSO = 480  # pixels of a crop, so that 4K costs little more than HD
 STEADY_FRAMES = 8
+MASK_CLEARANCE = 0.05  # torso lengths
 DRESSED_PARTS = {
     Category.UPPER: (Part.TOP, Part.DRESS, Part.ARMS, Part.HANDS, Part.NECK, Part.FACE),
     Category.LOWER: (*CLOTHES, Part.LEGS, Part.SHOES, Part.HANDS, Part.FACE),
@@ -35,7 +37,13 @@ def _box(track: Track, record: Record, categories: Collection[Category], size: t
     return box
 
 
-def _steady_views(boxes: Floats, crop_size: tuple[int, int]) -> list[View]:
+def _with_rooms(box: Floats, pose: Pose, rooms: Sequence[Room], size: tuple[int, int]) -> Floats:
+    """The box widened past the try-on masks: one that the crop's edge cut would show as a straight seam."""
+    corners = np.vstack([box, *(reach(pose, room) for room in rooms)])
+    return np.clip(bounds(corners, MASK_CLEARANCE * pose.torso_length), 0, size) if rooms else box
+
+
+def steady_views(boxes: Floats, crop_size: tuple[int, int]) -> list[View]:
     """Windows of one shape that glide, and still hold every box."""
     outward = boxes * np.array([[-1], [1]])
     outward = maximum_filter1d(outward, 4 * STEADY_FRAMES + 1, axis=0, mode="nearest")
@@ -49,9 +57,13 @@ def _steady_views(boxes: Floats, crop_size: tuple[int, int]) -> list[View]:
 
 
 def plan_views(
-    track: Track, categories: Collection[Category], size: tuple[int, int], crop_size: tuple[int, int] | None
+    track: Track,
+    categories: Collection[Category],
+    size: tuple[int, int],
+    crop_size: tuple[int, int] | None,
+    rooms: Sequence[Room] = (),
 ) -> Sequence[View | None]:
-    """A view for each frame of that size, or None where the person is absent."""
+    """A view for each frame of that size, or None where the person is absent. Views of a `crop_size` hold the `rooms`."""
     views: list[View | None] = []
     for shot, group in groupby(track.records, lambda record: record and record.shot):
         if shot is None:
@@ -60,7 +72,8 @@ def plan_views(
         records = [record for record in group if record]
         boxes = np.array([_box(track, record, categories, size) for record in records])
         if crop_size:
-            views += _steady_views(boxes, crop_size)
+            wide = [_with_rooms(box, record.pose, rooms, size) for box, record in zip(boxes, records, strict=True)]
+            views += steady_views(np.array(wide), crop_size)
         else:
             scale = min(1, LONGEST_TORSO / float(np.median([record.pose.torso_length for record in records])))
             views += [View.of(box, scale) for box in boxes]

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.geometry import View, chained, transformed, warped, warped_labels
-from wildvidfit.analysis.plan import _steady_views as steady_views
+from wildvidfit.analysis.plan import steady_views
 from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.fields import blurred, mean_near, ramp

@@ -1,5 +1,6 @@
 """The one-stage try-on network of WildVidFit (section 3.1)."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from functools import partial
@@ -94,9 +95,19 @@ class TryOnNetwork(ModelMixin, ConfigMixin):
         for part in (self.unet.conv_in, self.unet.time_embedding, self.unet.down_blocks, self.unet.mid_block):
             part.requires_grad_(False)
 
-    def forward(self, latents: Tensor, timestep: Tensor, person: Tensor, garment: Tensor) -> Tensor:
-        """The UNet's prediction. `latents` may hold the people twice over, for classifier-free guidance."""
-        features = reversed(self.condition(person))
+    def forward(
+        self,
+        latents: Tensor,
+        timestep: Tensor,
+        person: Tensor,
+        garment: Tensor,
+        features: Sequence[Tensor] | None = None,
+    ) -> Tensor:
+        """The UNet's prediction. `latents` may hold the people twice over, for classifier-free guidance.
+
+        `features` are `condition(person)`, for a caller that keeps them from step to step.
+        """
+        features = (self.condition(person) if features is None else features)[::-1]
         with ExitStack() as hooks:
             for block, conv, feature in zip(self.unet.up_blocks, self.fusions, features, strict=True):
                 hooks.enter_context(block.register_forward_pre_hook(partial(_fuse, conv, feature), with_kwargs=True))
