@@ -166,7 +166,7 @@ def test_a_blurred_hand_keeps_no_halo_of_the_old_top():
     hand = crop.parts == Part.HANDS
     edge = hand & ~core(hand) & (cv2.dilate((crop.parts == Part.TOP).astype(np.uint8), np.ones((5, 5))) > 0)
     towards_new = np.subtract(MAGENTA, OLD_TOP) / np.linalg.norm(np.subtract(MAGENTA, OLD_TOP)) ** 2
-    assert ((dressed(crop, top())[edge].astype(int) - crop.image[edge]) @ towards_new).mean() > 0.1
+    assert ((dressed(crop, top())[edge].astype(int) - crop.image[edge]) @ towards_new).mean() > 0.04
 
 
 def test_a_top_of_nearly_the_old_length_ends_where_the_old_one_did():

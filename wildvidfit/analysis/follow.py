@@ -11,8 +11,8 @@ from wildvidfit.analysis.cuts import CutFinder
 from wildvidfit.analysis.identity import SAME_PERSON, Identity
 from wildvidfit.arrays import Pixels
 
-LONGEST_GAP = 5
-MOVED = 0.035  # the share of the body that may change before the next keyframe
+LONGEST_GAP = 9
+STALE = 0.36  # the share of the body that has changed since a keyframe, times the frames since, that calls for the next
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Stretch:
 
 
 def _changed_share(person: Person, image: Pixels) -> float:
-    changed = cv2.absdiff(person.cells.cut(image).astype(np.float32), person.colours).max(-1) > 22
+    changed = np.maximum.reduce(cv2.split(cv2.absdiff(person.cells.cut(image).astype(np.float32), person.colours))) > 22
     return float(cv2.erode(changed.view(np.uint8), np.ones((2, 2))).sum() / person.body.sum())
 
 
@@ -82,7 +82,7 @@ class Follower:
                     yield from self._close(waiting)
                 waiting, self._last = [], None
             waiting.append(image)
-            moved = self._last and len(waiting) > 1 and _changed_share(self._last, image) > MOVED
+            moved = self._last and len(waiting) > 1 and _changed_share(self._last, image) * len(waiting) > STALE
             if cut or moved or len(waiting) == LONGEST_GAP:
                 yield from self._close(waiting)
                 waiting = []

@@ -2,12 +2,14 @@
 
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from threading import Lock
 
 import cv2
 import numpy as np
 
+from wildvidfit.ahead import ahead
 from wildvidfit.analysis.analyser import Person
 from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.carry import Motion, carried
@@ -58,6 +60,11 @@ class Track:
                 self.records[index] = record and replace(record, pose=pose)
 
     def extend(self, stretches: Iterable[Stretch], advance: Callable[[int], None]) -> None:
+        # The network reads the next keyframe while flow fills in the frames before this one.
+        with closing(ahead(stretches, 1)) as coming:
+            self._extend(coming, advance)
+
+    def _extend(self, stretches: Iterable[Stretch], advance: Callable[[int], None]) -> None:
         shot: list[Observation] = []
         last: tuple[Person, Pixels] | None = None
         for stretch in stretches:

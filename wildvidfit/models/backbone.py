@@ -3,8 +3,8 @@
 from functools import cache, lru_cache
 
 import torch
-from torch import Tensor
-from transformers import Dinov2Model
+from torch import Tensor, nn
+from transformers import AttentionInterface, Dinov2Model
 from transformers.utils import logging
 
 from wildvidfit.devices import fast_dtype
@@ -22,11 +22,25 @@ def normalise(images: Tensor) -> Tensor:
     return ((images / 255 - mean) / deviation).permute(0, 3, 1, 2)
 
 
+def _attend_by_head(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: None, scaling: float, **_: object
+) -> tuple[Tensor, None]:
+    """One head's scores fit a CPU's cache, which makes this twice as fast there as the fused kernel in bf16."""
+    heads = zip(*(tensor.flatten(0, 1) for tensor in (query * scaling, key, value)), strict=True)
+    mixed = torch.stack([(queries @ keys.T).softmax(-1) @ values for queries, keys, values in heads])
+    return mixed.view(query.shape).transpose(1, 2).contiguous(), None
+
+
+AttentionInterface.register("by_head", _attend_by_head)
+
+
 class Backbone:
     def __init__(self, device: torch.device) -> None:
         self.device, self.dtype = device, fast_dtype(device)
         logging.disable_progress_bar()  # of "loading weights", which takes no time
         self._model = fetch(Dinov2Model.from_pretrained, BACKBONE, use_safetensors=True).to(device).eval()
+        if (device.type, self.dtype) == ("cpu", torch.bfloat16):
+            self._model.set_attn_implementation("by_head")
         embeddings = self._model.embeddings
         resample = embeddings.interpolate_pos_encoding
         self._model.encoder.to(self.dtype)
