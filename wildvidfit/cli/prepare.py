@@ -32,8 +32,13 @@ def prepare_command(
     category: Annotated[
         Category | None, typer.Option(case_sensitive=False, help="Of every garment. Default: judged from each.")
     ] = None,
+    clips: Annotated[
+        bool, typer.Option("--clips", help="Keep each clip whole, as a video pair for the keytailor recipes.")
+    ] = False,
     every: Annotated[float, typer.Option(help="Seconds between the frames taken from a clip.")] = Options.every,
-    max_frames: Annotated[int, typer.Option(help="The most frames taken from one clip.")] = Options.max_frames,
+    max_frames: Annotated[
+        int | None, typer.Option(help="The most frames taken from one clip. Default: 60, or 324 with --clips.")
+    ] = None,
     height: Annotated[int, typer.Option(help="The greatest height of a stored picture.")] = Options.height,
     test_share: Annotated[float, typer.Option(help="The share of files held out for testing.")] = Options.test_share,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
@@ -43,10 +48,14 @@ def prepare_command(
     Garment photos go in a folder named garments: garments/shirt.jpg is worn in shirt_1.jpg and shirt_walk.mp4.
     Where a person has no garment photo, the garment is cut from them.
     """
-    options = Options(height, every, max_frames, test_share, category)
+    options = Options(height, every, Options.max_frames if max_frames is None else max_frames, test_share, category)
+    from wildvidfit.data.clips.maker import ClipMaker, ClipOptions
+    from wildvidfit.data.pairs.maker import Maker
     from wildvidfit.data.pairs.prepare import SHEET, SKIPPED, prepare
     from wildvidfit.devices import choose_device
 
+    if clips:
+        options = ClipOptions(height, every, max_frames or ClipOptions.max_frames, test_share, category)
     with progress_bar() as bar:
         made = prepare(
             source,
@@ -55,9 +64,11 @@ def prepare_command(
             choose_device(device),
             pairs,
             lambda items: bar.track(items, description="Preparing"),
+            ClipMaker if clips else Maker,
         )
     _report(made.skips, output / SKIPPED)
-    console.print(f"Made {made.train} training and {made.test} test samples from {made.layout}, in {output}")
+    things = "clips" if clips else "samples"
+    console.print(f"Made {made.train} training and {made.test} test {things} from {made.layout}, in {output}")
     if made.worn:
         console.print(f"In {made.worn} of them the garment has no photo, and was cut from the person.")
     console.print(f"Look at {output / SHEET} before you train.")

@@ -38,14 +38,15 @@ def train_command(
 ) -> None:
     """Train a model. After Ctrl-C or a kill, the same command resumes.
 
-    The recipes are paper, small, catvton_lora, emasc, autoencoder, analyser and garment.
+    The recipes are paper, small, mini, catvton_lora, emasc, autoencoder, videomae, analyser, garment, keytailor,
+    keytailor-1.3b and keytailor-small.
     """
     try:
         from wildvidfit.training.loop import train
         from wildvidfit.training.recipes import load_recipe
 
         task, recipe = load_recipe(config, settings or [])
-        if sampling := getattr(recipe, "sampling", None):
+        if recipe.task != "keytailor" and (sampling := getattr(recipe, "sampling", None)):
             from wildvidfit.engines.diffusion.settings import resolve_settings
 
             resolve_settings(sampling)  # a mistake here would otherwise show only when the finished model is tried

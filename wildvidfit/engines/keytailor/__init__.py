@@ -1,0 +1,1 @@
+"""KeyTailor: a video transformer, given the details of a few keyframes."""

@@ -1,0 +1,1 @@
+"""KeyTailor's networks: keyframe-driven details on a Wan video transformer."""
