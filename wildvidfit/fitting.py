@@ -56,7 +56,8 @@ class Fitting:
         views = [view if others or index in keyframes else None for index, view in enumerate(views)]
         masks = self._masks and Excerpt(self._masks, 0 if self._masks.source.is_still else span.first, len(views))
         meter.dressed(span.first)
-        patches = self._engine.render(Crops(span.source, span.track, views, masks, keyframes), self._outfit)
+        crops = Crops(span.source, span.track, views, masks, keyframes)
+        patches = self._engine.render(crops, self._outfit, lambda done: meter.dressed(span.first + done))
         for index, (frame, view) in enumerate(zip(span.source.frames(), views, strict=True)):
             yield Fitted(index, frame, view and (next(patches), view))
             meter.dressed(span.first + index + 1)

@@ -110,7 +110,7 @@ class Footage:
             name = self.source.name
             raise WildVidFitError(f"Nobody was found in {name}. It must show a person from shoulders to waist.")
         time = None if is_end else times[own.stop - RUN_IN]
-        following = Bookmark(first + own.stop, dressed, is_end, time, follower._identity)
+        following = Bookmark(first + own.stop, dressed, is_end, time, follower.identity)
         return Span(Excerpt(reel, first, len(times), mark.time), track, first, own, following)
 
     @contextmanager

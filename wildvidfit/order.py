@@ -6,13 +6,10 @@ from typing import Any
 
 from wildvidfit.fingerprint import fingerprint
 from wildvidfit.footage import Footage
+from wildvidfit.given import listed
 from wildvidfit.media.source import SourceLike, open_source
 from wildvidfit.media.stills import ImageLike, read_image
 from wildvidfit.media.trim import trimmed
-
-
-def listed(items: object) -> list[Any]:
-    return list(items) if isinstance(items, list | tuple) else [] if items is None else [items]
 
 
 def _with_paths(items: object) -> list[Any]:

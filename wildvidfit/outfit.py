@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from wildvidfit.analysis.garment.cutter import GarmentCutter
 from wildvidfit.analysis.garment.types import Category, Garment
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.fingerprint import fingerprint
 from wildvidfit.media.stills import Picture
 
+if TYPE_CHECKING:
+    from wildvidfit.analysis.garment.cutter import GarmentCutter
+
 REMEMBERED = 32  # garments, of up to 7 MB each
 
 
-def _category(name: str | None) -> Category | None:
+def category_named(name: str | None) -> Category | None:
     if name is None or name.lower() == "auto":
         return None
     if name.lower() not in list(Category):
@@ -23,7 +26,7 @@ def _category(name: str | None) -> Category | None:
 class Wardrobe:
     """It remembers the last garments that it cut out, as catalogues and the page ask for them again."""
 
-    def __init__(self, cutter: GarmentCutter) -> None:
+    def __init__(self, cutter: "GarmentCutter") -> None:
         self._cutter = cutter
         self._garments: dict[str, Garment] = {}
 
@@ -40,7 +43,7 @@ class Wardrobe:
             raise WildVidFitError("Give at least one garment, and no more backs or categories than garments.")
         outfit: dict[Category, tuple[Picture, Garment]] = {}
         for index, front in enumerate(fronts):
-            garment = self._cut(front, _category(categories[index] if index < len(categories) else None))
+            garment = self._cut(front, category_named(categories[index] if index < len(categories) else None))
             category = garment.kind.category
             if index < len(backs):
                 garment = replace(garment, back=self._cut(backs[index], category))

@@ -62,6 +62,10 @@ class WildVidFit:
         """`model` is "auto", "drape", "mini", "catvton", a checkpoint folder or a hub id; `settings` are its own."""
         return cls.load(ModelChoice(str(model), device, settings))
 
+    @property
+    def description(self) -> str:
+        return f"Model: {self.engine.description}. Device: {self.device}."
+
     @cached_property
     def _analyser(self) -> Analyser:
         return Analyser(self.device)

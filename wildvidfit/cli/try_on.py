@@ -1,46 +1,78 @@
 """wildvidfit-try."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.progress import TaskID
 
 from wildvidfit import demo as demo_files
-from wildvidfit.cli.console import console, progress_bar, run
+from wildvidfit.cli.console import console, run, stage_bars
+from wildvidfit.cli.options import Device, Model, Quality, Settings, chosen_model, option
 from wildvidfit.errors import WildVidFitError
 
+if TYPE_CHECKING:
+    from wildvidfit.choice import ModelChoice
 
-def _option(text: str, value: str | None = None) -> typer.models.OptionInfo:
-    return typer.Option(help=text, metavar=value, show_default=False)
+
+def _one(model: "ModelChoice", video: str, cloth: list[str], output: Path | None, options: dict[str, Any]) -> None:
+    from wildvidfit.pipeline import WildVidFit
+
+    tool = WildVidFit.load(model)
+    console.print(tool.description)
+    if model.name == "auto" and tool.device.type == "cuda":
+        console.print("On this GPU, --model catvton is photo-real, but its licence bars commercial use.")
+    with stage_bars() as progress:
+        result = tool.generate(video, cloth, output, progress=progress, **options)
+    for line in (*result.notes, result.summary):
+        console.print(line)
+    print(result.path)
+
+
+def _many(**arguments: Any) -> None:
+    from wildvidfit.catalogue import dress_catalogue
+
+    with stage_bars() as progress:
+        catalogue = dress_catalogue(tell=console.print, progress=progress, **arguments)
+    console.print(f"{catalogue.summary} The report is {catalogue.report}.")
+    print(catalogue.gallery)
+    if catalogue.failed:
+        raise typer.Exit(1)
 
 
 def try_on(
-    settings: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Engine settings, such as steps=20.")
+    settings: Settings = None,
+    video: Annotated[str | None, option("A clip or a photo of the person, or a folder of them.", "PATH")] = None,
+    cloth: Annotated[
+        list[str] | None, option("A photo of the garment, or a folder of them. Repeat it for an outfit.", "PATH")
     ] = None,
-    video: Annotated[str | None, _option("A clip or a photo of the person.", "FILE")] = None,
-    cloth: Annotated[list[str] | None, _option("A photo of the garment. Repeat it for an outfit.", "FILE")] = None,
     output: Annotated[
-        Path | None, _option("The result. By default, a new NAME_dressed file in this folder.", "FILE")
+        Path | None, option("The result: by default, a new NAME_dressed file. For many, a folder: dressed.", "PATH")
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Use the built-in mannequin clip and shirt.")] = False,
-    model: Annotated[
-        str, _option("auto (the default), drape, catvton, a checkpoint folder or a hub id.", "NAME")
-    ] = "auto",
-    device: Annotated[str, _option("auto (the default), cpu, cuda, cuda:N or mps.", "NAME")] = "auto",
-    person: Annotated[
-        int | None, _option("Who to dress, from 1 at the left. By default, the most prominent.", "N")
+    jobs: Annotated[
+        Path | None, option("A table with the columns video and cloth, and optionally output and category.", "CSV")
     ] = None,
+    model: Model = "auto",
+    quality: Quality = None,
+    device: Device = "auto",
+    person: Annotated[
+        int | None, option("Who to dress, from 1 at the left. By default, the most prominent.", "N")
+    ] = None,
+    start: Annotated[str | None, option("Where in the clip to start: seconds, or such as 1:15.5.", "TIME")] = None,
+    end: Annotated[str | None, option("Where in the clip to end.", "TIME")] = None,
     cloth_back: Annotated[
-        list[str] | None, _option("A photo of the garment's back; one for each --cloth.", "FILE")
+        list[str] | None, option("A photo of the garment's back; one for each --cloth.", "FILE")
     ] = None,
     category: Annotated[
-        list[str] | None, _option("upper, lower or dress; one for each --cloth. By default, detected.", "NAME")
+        list[str] | None, option("upper, lower or dress; one for each --cloth. By default, detected.", "NAME")
     ] = None,
-    mask: Annotated[str | None, _option("Your own mask, a video or an image: white where to repaint.", "FILE")] = None,
+    mask: Annotated[str | None, option("Your own mask, a video or an image: white where to repaint.", "FILE")] = None,
+    instruction: Annotated[
+        str | None, option('The views and actions to take as keyframes, such as "show the front and back".', "TEXT")
+    ] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Write only a sheet of five frames, in seconds.")] = False,
     compare: Annotated[bool, typer.Option("--compare", help="Write before and after side by side.")] = False,
+    ray: Annotated[str | None, option("Run the jobs on the Ray cluster at HOST:PORT, or auto.", "ADDRESS")] = None,
 ) -> None:
     """Dress the person in a video or photo in another garment. The result keeps its size, timing and sound.
 
@@ -48,44 +80,19 @@ def try_on(
     """
     if demo:
         video, cloth = video or str(demo_files.CLIP), cloth or [str(demo_files.GARMENT)]
-    if not video or not cloth:
-        raise WildVidFitError("Give both --video and --cloth, or try --demo.")
-    from wildvidfit.settings import parse_overrides
-
-    overrides = parse_overrides(settings or [])
-    from wildvidfit.devices import choose_device
-    from wildvidfit.engines.registry import load_engine
-    from wildvidfit.pipeline import WildVidFit
-
-    place = choose_device(device)
-    tool = WildVidFit(load_engine(model, place, overrides), place)
-    console.print(f"Model: {tool.engine.description}. Device: {place}.")
-    if model == "auto" and place.type == "cuda":
-        console.print("On this GPU, --model catvton is photo-real, but its licence bars commercial use.")
-    with progress_bar() as bar:
-        stages: dict[str, TaskID] = {}
-
-        def advance(stage: str, done: int, total: int | None) -> None:
-            if stage not in stages:
-                stages[stage] = bar.add_task(stage, total=total)
-            bar.update(stages[stage], completed=done, total=total)
-
-        result = tool.generate(
-            video,
-            cloth,
-            output,
-            person=person,
-            cloth_back=cloth_back,
-            category=category,
-            mask=mask,
-            compare=compare,
-            preview=preview,
-            progress=advance,
-        )
-    for note in result.notes:
-        console.print(note)
-    console.print(f"Dressed {result.dressed_count} of {result.frame_count} frames in: {', '.join(result.garments)}.")
-    print(result.path)
+    if not jobs and not (video and cloth):
+        raise WildVidFitError("Give both --video and --cloth, or --jobs, or try --demo.")
+    choice = chosen_model(model, device, quality, settings)
+    options = {"person": person, "start": start, "end": end, "cloth_back": cloth_back, "category": category}
+    options |= {"mask": mask, "instruction": instruction, "preview": preview, "compare": compare}
+    if (
+        video
+        and cloth
+        and not (jobs or ray or any(Path(name).expanduser().is_dir() for name in [video, *cloth] if name))
+    ):
+        _one(choice, video, cloth, output, options)
+    else:
+        _many(video=video, cloth=cloth, output=output or "dressed", jobs=jobs, model=choice, ray=ray, **options)
 
 
 def main() -> None:

@@ -48,8 +48,9 @@ class Engine(Protocol):
     def configured(self, overrides: Mapping[str, Any]) -> "Engine":
         """An engine on the same weights, with these settings changed."""
 
-    def render(self, crops: Iterable[Crop], outfit: Sequence[Garment]) -> Iterator[Patch]:
+    def render(self, crops: Iterable[Crop], outfit: Sequence[Garment], worked: Worked = unwatched) -> Iterator[Patch]:
         """One patch for each crop, in order, as soon as it is ready.
 
         Each pass over `crops` reads the clip anew, and passes may overlap, so an engine need not hold frames.
+        An engine whose patches come late calls `worked` meanwhile. The same crops must give the same patches.
         """

@@ -1,0 +1,1 @@
+"""Try-on in a browser. It needs the `ui` extra."""
