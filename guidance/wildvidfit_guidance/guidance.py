@@ -67,21 +67,21 @@ class Guidance:
 
     def _slopes(self, blend: Tensor, random: torch.Generator) -> list[tuple[Tensor, Tensor]]:
         """Each weighted loss, and its gradient for `blend`. The decoder's graph is held a chunk at a time."""
-        with torch.no_grad():
-            clip = torch.cat([self._pictures(part) for part in blend.split(self.chunk)])
-        clip.requires_grad_()
+        chunks = [part.detach().requires_grad_() for part in blend.split(self.chunk)]
+        with torch.set_grad_enabled(len(chunks) == 1):  # one chunk need not be decoded twice
+            decoded = [self._pictures(part) for part in chunks]
+        clip = torch.cat(decoded).detach().requires_grad_()
         values, by_pixel = [], []
         for weight, loss in self.losses:
             value = weight * loss(clip, random)
             by_pixel.append(torch.autograd.grad(value, clip)[0].split(self.chunk))
             values.append(value.detach())
         parts = [
-            self._pull_back(part, slopes) for part, *slopes in zip(blend.split(self.chunk), *by_pixel, strict=True)
+            self._pull_back(part, seen, slopes) for part, seen, *slopes in zip(chunks, decoded, *by_pixel, strict=True)
         ]
         return list(zip(values, torch.cat(parts, 1), strict=True))
 
-    def _pull_back(self, part: Tensor, slopes: Sequence[Tensor]) -> Tensor:
+    def _pull_back(self, part: Tensor, decoded: Tensor, slopes: Sequence[Tensor]) -> Tensor:
         """Gradients for the decoded pixels, as gradients for these latents."""
-        part = part.detach().requires_grad_()
-        pictures = self._pictures(part)
+        pictures = decoded if decoded.requires_grad else self._pictures(part)
         return torch.stack([torch.autograd.grad(pictures, part, slope, retain_graph=True)[0] for slope in slopes])

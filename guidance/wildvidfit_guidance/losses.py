@@ -38,8 +38,10 @@ class SimilarityLoss:
     chunk: int = 4
 
     def __call__(self, clip: Tensor, _random: torch.Generator) -> Tensor:
-        # The backward pass recomputes, and holds, one chunk's activations at a time.
-        features = torch.cat([checkpoint(self._features, part, use_reentrant=False) for part in clip.split(self.chunk)])
+        # One chunk's activations are held at a time: the backward pass starts with the last, and recomputes the rest.
+        *earlier, last = clip.split(self.chunk)
+        parts = [checkpoint(self._features, part, use_reentrant=False) for part in earlier]
+        features = torch.cat([*parts, self._features(last)])
         return spherical_distance(features[1:], features[:-1]).mean()
 
     def _features(self, frames: Tensor) -> Tensor:

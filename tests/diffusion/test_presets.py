@@ -119,3 +119,22 @@ def test_a_batch_is_sized_by_a_trial_and_the_free_memory(monkeypatch):
     for name, value in {**memory, "reset_peak_memory_stats": None}.items():
         monkeypatch.setattr(torch.cuda, name, lambda _, value=value: value)
     assert frames_that_fit(lambda: None, 2, CPU) == 14  # 70% of 850 + 200 bytes, at 50 a frame
+
+
+def test_masks_drawn_ahead_as_for_a_gpu_give_the_same_result(engine, monkeypatch):
+    crops = make_crops(10) + make_crops(2, shot=1)
+    plain = latents(engine, crops)
+    monkeypatch.setattr(engine._weights, "device", torch.device("cuda"))
+    assert torch.equal(latents(engine, crops), plain)
+
+
+def test_compiled_blocks_give_the_same_result(small_checkpoints, engine):
+    """Only one block is traced, and not turned into machine code, which takes minutes."""
+    compiled, graphs = load(engine.description, CPU, {**UNGUIDED, "compile": True}), []
+    blocks = [block for block in compiled.model.network.modules() if block._compiled_call_impl]
+    for block in blocks[1:]:
+        block._compiled_call_impl = None
+    with torch.compiler.set_stance(force_backend=lambda graph, _: graphs.append(graph) or graph):
+        result = latents(compiled, make_crops(2))
+    assert len(blocks) > 20 and graphs
+    torch.testing.assert_close(result, latents(engine, make_crops(2)))

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch._dynamo.exc import TorchDynamoException
 
+from wildvidfit.ahead import ahead
 from wildvidfit.analysis.garment.types import Category, Garment
 from wildvidfit.engines.base import Crop, Patch, Worked, unwatched
 from wildvidfit.engines.diffusion.denoiser import ConditionOnce
@@ -154,7 +155,11 @@ class DiffusionEngine:
         *earlier, garment = sorted(outfit, key=lambda piece: piece.kind.category is Category.UPPER)
         dresser, worked = Dresser(self._weights, self.sampler, self.settings, garment), partial(progress, len(earlier))
         if not earlier:
-            return dresser.dress(masked(read(), garment, self.settings.every), read(), anchors, worked)
-        ahead, behind, beneath = tee(self._put_on(earlier, anchors, progress, read), 3)
-        chosen = masked(_wearing(read(), ahead), garment, self.settings.every)
-        return map(stacked, dresser.dress(chosen, _wearing(read(), behind), anchors, worked), beneath)
+            chosen = masked(read(), garment, self.settings.every)
+            # A GPU need not wait while masks are drawn. Passes over drafts share a stream, and so a thread.
+            if self._weights.device.type != "cpu" and not self.settings.draft:
+                chosen = ahead(chosen, self.settings.window)
+            return dresser.dress(chosen, read(), anchors, worked)
+        first, second, beneath = tee(self._put_on(earlier, anchors, progress, read), 3)
+        chosen = masked(_wearing(read(), first), garment, self.settings.every)
+        return map(stacked, dresser.dress(chosen, _wearing(read(), second), anchors, worked), beneath)
