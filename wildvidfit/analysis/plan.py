@@ -63,7 +63,7 @@ def plan_views(
     crop_size: tuple[int, int] | None,
     rooms: Sequence[Room] = (),
 ) -> Sequence[View | None]:
-    """A view for each frame of that size, or None where the person is absent. Views of a `crop_size` hold the `rooms`."""
+    """A view for each frame of that size, or None where the person is absent. Fixed sizes hold the `rooms`."""
     views: list[View | None] = []
     for shot, group in groupby(track.records, lambda record: record and record.shot):
         if shot is None:

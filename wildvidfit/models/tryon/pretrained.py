@@ -44,8 +44,8 @@ def no_such_folder(name: str | Path) -> WildVidFitError:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """Without the libraries' bars and notes while they read a file: what matters of those becomes an error here."""
+def quietly() -> Iterator[None]:
+    """Without the libraries' bars and notes while they read or write a file: what matters of those becomes an error here."""
     with ExitStack() as restore:
         for log in (diffusers_log, transformers_log):
             restore.callback(log.set_verbosity, log.get_verbosity())
@@ -60,7 +60,7 @@ def load_weights(network: Any, name: str | Path, **options: Any) -> Any:
     """A frozen network of a diffusers or transformers class. Both would fill a missing weight at random."""
     folder = local_folder(name, "config.json", "*model.safetensors")
     try:
-        with _quietly():
+        with quietly():
             model, report = network.from_pretrained(
                 str(folder), use_safetensors=True, output_loading_info=True, local_files_only=True, **options
             )

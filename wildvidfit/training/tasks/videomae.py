@@ -16,6 +16,7 @@ from wildvidfit.arrays import Pixels
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.stills import open_image
 from wildvidfit.models.backbone import normalise
+from wildvidfit.models.tryon.pretrained import quietly
 from wildvidfit.training.pairs import PairSettings, PairTask
 from wildvidfit.training.task import Batch, require
 
@@ -68,7 +69,8 @@ class VideoMaeTask(PairTask):
         return model(batch["clip"], bool_masked_pos=batch["hidden"]).loss
 
     def export(self, model: Any, folder: Path) -> None:
-        model.save_pretrained(folder)
+        with quietly():
+            model.save_pretrained(folder)
 
 
 TASK = VideoMaeTask
