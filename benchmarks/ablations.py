@@ -1,0 +1,162 @@
+"""The paper's Tables 5 and 4, and each shortcut and preset, on a trained model: python benchmarks/ablations.py --help
+
+Six stretches of real clips are analysed once. Each row dresses them with each seed, and wildvidfit-eval's metrics are
+taken on the crops, inside the old top's outline, which is the same for every row. Finished runs are kept in WORK, so
+the same command resumes.
+"""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import recorded
+import typer
+from PIL import Image
+
+from wildvidfit.analysis.garment.types import Garment
+from wildvidfit.devices import choose_device
+from wildvidfit.engines import diffusion
+from wildvidfit.engines.base import Crop
+from wildvidfit.engines.diffusion.layers import wearing
+from wildvidfit.engines.diffusion.presets import paper
+from wildvidfit.evaluation.cases import Case
+from wildvidfit.evaluation.figures import PROTOCOLS
+from wildvidfit.evaluation.networks import Networks
+from wildvidfit.evaluation.regions import worn
+from wildvidfit.evaluation.scorer import Scorer
+from wildvidfit.files import written_whole
+from wildvidfit.fingerprint import fingerprint
+from wildvidfit.media.sheet import sheet
+from wildvidfit.models.tryon.checkpoint import Checkpoint
+from wildvidfit.settings import parse_overrides
+
+# Each clip's first frame, and its garment.
+CLIPS = {
+    "dance_close": (60, "logo_colour_block_tee.jpg"),
+    "dance_long_sleeve": (40, "striped_three_quarter_sleeve.jpg"),
+    "arm_raise": (200, "tropical_print_shirt.jpg"),
+    "football": (80, "colour_block_polo.jpg"),
+    "turn_tee_shorts": (40, "dark_print_tee.jpg"),
+    "turn_navy_dress": (60, "peach_long_sleeve_blouse.jpg"),
+}
+METRICS = ["warp_error", "flicker", "sharpness", "likeness", "colour_error"]
+NO_MAE, NO_SIMILARITY = {"mae.weight": 0}, {"similarity.weight": 0}
+UNGUIDED = NO_MAE | NO_SIMILARITY
+Rows = dict[str, dict[str, Any]]
+
+
+def tables(window: int, steps: int) -> dict[str, Rows]:
+    """Each row's changes to the paper's settings. `steps` is for the paper's own two tables."""
+    apart, few = {"stride": window}, {"steps": steps}
+    alone, plain = {"attention": "none", **apart, **UNGUIDED}, apart | UNGUIDED
+    return {
+        "5": {
+            "Image-based": alone | few | {"shared_noise": False},
+            "+ shared noise": alone | few,
+            "+ cross-frame attention": plain | few,
+            "+ L_MAE": apart | few | NO_SIMILARITY,
+            "+ L_SIM": apart | few,
+            "+ co-denoising": few,
+        },
+        "4": {
+            "No edge map, scale 2": alone | few | {"edge_map": False},
+            "Edge map, scale 1": alone | few | {"guidance_scale": 1},
+            "Edge map, scale 2": alone | few,
+            "Edge map, scale 3": alone | few | {"guidance_scale": 3},
+        },
+        "presets": {
+            "paper": {},
+            "balanced": {"quality": "balanced"},
+            "fast": {"quality": "fast"},
+            "Frame by frame": alone | {"shared_noise": False},
+        },
+        "levers": {
+            "paper": {},
+            "guidance.every=3": {"guidance.every": 3},
+            "No guidance": UNGUIDED,
+            "No guidance, no overlap: the base": plain,
+            "attention=anchor anchors=first": plain | {"attention": "anchor", "anchors": "first"},
+            "attention=anchor": plain | {"attention": "anchor"},
+            "steps=15": plain | {"steps": 15},
+            "steps=8": plain | {"steps": 8},
+            "cfg_share=0.5": plain | {"cfg_share": 0.5},
+            "deep_every=2": plain | {"deep_every": 2},
+            "every=2": plain | {"every": 2},
+            "every=3": plain | {"every": 3},
+            "draft=true strength=0.5 steps=15": plain | {"draft": True, "strength": 0.5, "steps": 15},
+        },
+    }
+
+
+class Study:
+    def __init__(
+        self, data: Path, work: Path, model: str, device: str, frames: int, settings: Mapping[str, Any]
+    ) -> None:
+        work.mkdir(parents=True, exist_ok=True)
+        self.work, place, checkpoint = work, choose_device(device), Checkpoint.open(model)
+        self.window = frames // 2
+        windows = {"window": self.window, "stride": self.window // 2, "keep_detail": False}
+        self.engine = diffusion.load(model, place, paper(checkpoint.manifest) | windows | dict(settings))
+        self._weights = fingerprint(sorted(checkpoint.folder.rglob("*.safetensors")) if checkpoint.folder else model)
+        self._scorer = Scorer(METRICS, PROTOCOLS["wildvidfit"], Networks(place))
+        self.clips = dict(self._analysed(data, frames))
+
+    def _analysed(self, data: Path, frames: int) -> Iterator[tuple[str, tuple[list[Crop], Garment]]]:
+        for name, (start, garment) in CLIPS.items():
+            if not (file := self.work / f"{name}-{fingerprint(start, garment, frames, self.engine.size)}.npz").exists():
+                clip = recorded.frames_of(data / "clips" / f"{name}.mp4", start, frames)
+                recorded.save(file, *recorded.record(clip, data / "garments/upper" / garment, self.engine.size))
+            yield name, recorded.load(file)
+
+    def run(self, changes: Mapping[str, Any], clip: str, seed: int) -> tuple[dict[str, float], Path]:
+        """One run's figures, and a strip of its frames."""
+        engine, (crops, garment) = self.engine.configured({**changes, "seed": seed}), self.clips[clip]
+        file = self.work / f"{fingerprint(self._weights, engine.settings, clip, len(crops))}.json"
+        if not file.exists():
+            started = time.process_time()
+            results = [wearing(*pair).image for pair in zip(crops, engine.render(crops, [garment]), strict=True)]
+            seconds = (time.process_time() - started) / len(crops)
+            masks = [worn(crop.parts, crop.pose, garment.kind.category) * np.uint8(255) for crop in crops]
+            case = Case(clip, results, source=[crop.image for crop in crops], garment=garment, mask=masks)
+            figures = self._scorer.score([case]).cases[clip] | {"cpu_seconds": seconds}
+            Image.fromarray(np.hstack(results[self.window - 1 : self.window + 1])).save(file.with_suffix(".png"))
+            with written_whole(file) as draft:
+                draft.write_text(json.dumps(figures))
+        return json.loads(file.read_text()), file.with_suffix(".png")
+
+    def table(self, name: str, rows: Rows, seeds: Sequence[int]) -> None:
+        """Prints means over the clips, with their deviation over the seeds, and writes a sheet with a line a row."""
+        columns, tiles = [*METRICS, "cpu_seconds"], []
+        print(f"\n| {name} | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+        for row, changes in rows.items():
+            runs = [[self.run(changes, clip, seed) for clip in self.clips] for seed in seeds]
+            means = np.array([[[figures[key] for key in columns] for figures, _ in each] for each in runs]).mean(1)
+            spreads = [f" ± {value:.3f}" for value in means.std(0, ddof=1)] if len(seeds) > 1 else [""] * len(columns)
+            cells = [f"{mean:.3f}{spread}" for mean, spread in zip(means.mean(0), spreads, strict=True)]
+            print(f"| {row} | {' | '.join(cells)} |", flush=True)
+            tiles += [np.array(Image.open(strip)) for _, strip in runs[0]]
+        Image.fromarray(sheet(tiles, len(self.clips))).save(self.work / f"table-{name}.png")
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="A folder with clips/ and garments/upper/.")],
+    work: Annotated[Path, typer.Argument(help="For finished runs and the sheets.")],
+    settings: Annotated[list[str] | None, typer.Argument(help="Engine settings for every row.")] = None,
+    model: str = "mini",
+    device: str = "auto",
+    only: Annotated[str, typer.Option(help="Which tables.")] = "5,4,presets,levers",
+    frames: Annotated[int, typer.Option(min=8, help="Of each clip; a window is half of them.")] = 16,
+    steps: Annotated[int, typer.Option(help="In Tables 5 and 4.")] = 6,
+    seeds: int = 3,
+    lever_seeds: int = 1,
+) -> None:
+    study = Study(data, work, model, device, frames, parse_overrides(settings or []))
+    for name in only.split(","):
+        study.table(name, tables(study.window, steps)[name], range(lever_seeds if name == "levers" else seeds))
+
+
+if __name__ == "__main__":
+    typer.run(main)
