@@ -45,7 +45,7 @@ def no_such_folder(name: str | Path) -> WildVidFitError:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Without the libraries' bars and notes while they read or write a file: what matters of those becomes an error here."""
+    """Without the libraries' bars and notes about a file: what matters of those becomes an error here."""
     with ExitStack() as restore:
         for log in (diffusers_log, transformers_log):
             restore.callback(log.set_verbosity, log.get_verbosity())
