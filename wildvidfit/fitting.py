@@ -58,6 +58,7 @@ class Fitting:
         meter.dressed(span.first)
         crops = Crops(span.source, span.track, views, masks, keyframes)
         patches = self._engine.render(crops, self._outfit, lambda done: meter.dressed(span.first + done))
-        for index, (frame, view) in enumerate(zip(span.source.frames(), views, strict=True)):
-            yield Fitted(index, frame, view and (next(patches), view))
+        layers = (view and (next(patches), view) for view in views)
+        for index, (layer, frame) in enumerate(zip(layers, crops.frames(), strict=True)):
+            yield Fitted(index, frame, layer)
             meter.dressed(span.first + index + 1)

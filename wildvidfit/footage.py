@@ -9,13 +9,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
+from wildvidfit.ahead import ahead
 from wildvidfit.analysis.analyser import Analyser
 from wildvidfit.analysis.follow import Follower
 from wildvidfit.analysis.identity import Identity, choose
 from wildvidfit.analysis.track import Track
 from wildvidfit.arrays import Pixels
 from wildvidfit.errors import WildVidFitError
-from wildvidfit.media.reel import Excerpt, Reel
+from wildvidfit.media.reel import READ_AHEAD, Excerpt, Reel
 from wildvidfit.media.source import Source, SourceLike, open_source
 from wildvidfit.media.trim import TimeLike, check_length, trimmed
 from wildvidfit.progress import Meter
@@ -92,14 +93,14 @@ class Footage:
 
         def images() -> Iterator[Pixels]:
             nonlocal is_end
-            for frame in Excerpt(reel, first, own.stop + DISSOLVE, mark.time).frames():
+            for frame in reel.frames(first, own.stop + DISSOLVE, mark.time):
                 check_length(self.source.name, frame.time)  # for a clip whose header does not tell
                 times.append(frame.time)
                 is_end = frame.is_last
                 yield frame.image
 
         track, follower = Track(), Follower(self._analyser(), mark.identity if mark.done else self._identity)
-        stretches = follower.stretches(images()) if consecutive else follower.photos(images())
+        stretches = (follower.stretches if consecutive else follower.photos)(ahead(images(), READ_AHEAD))
         track.extend(stretches, lambda done: meter.analysed(first + done))
         if is_end := is_end or len(times) < own.stop + DISSOLVE:
             own = range(lead, len(times))

@@ -166,4 +166,5 @@ class WildVidFit:
             )
         with destination(picture, path, order.files, order.fingerprint) as (sink, _):
             sink.write(frame := next(picture.frames()), frame.image)
-        return _result(path, sink, span.following, fitting, source.notes)
+        shown = span.following if show_all else Bookmark(len(captions), len(captions))
+        return _result(path, sink, shown, fitting, source.notes)

@@ -1,13 +1,24 @@
-"""Small clips made from the demo's, and an engine that costs nothing."""
+"""Small clips made from the demo's, and ways to read results."""
 
+import signal
+import socket
+import sys
+from copy import deepcopy
 from functools import cache
 
 import av
 import cv2
 import numpy as np
+import pytest
 
 from wildvidfit import demo
+from wildvidfit.analysis.analyser import Analyser
+from wildvidfit.analysis.garment.cutter import GarmentCutter
+from wildvidfit.fingerprint import fingerprint
 from wildvidfit.media.source import open_source
+
+RED, VIOLET = (210, 40, 30), (150, 40, 200)
+_ANSWERS = {}
 
 
 @cache
@@ -24,8 +35,8 @@ def dyed(path, colour):
     return path
 
 
-def share_of(path, colour):
-    """How much of a result's first frame has that hue."""
+def worn_where(path, colour):
+    """Where a result's first frame has that hue."""
     hsv = cv2.cvtColor(next(open_source(path).frames()).image, cv2.COLOR_RGB2HSV).astype(int)
     hue = cv2.cvtColor(np.uint8([[colour]]), cv2.COLOR_RGB2HSV)[0, 0, 0]
     return (abs(hsv[..., 0] - hue) < 10) & (hsv[..., 1] > 120) & (hsv[..., 2] > 50)
@@ -34,4 +45,37 @@ def share_of(path, colour):
 def packets(path):
     """Every packet of picture and sound, with its time."""
     with av.open(str(path)) as container:
-        return sorted((each.stream.index, each.pts, each.duration, bytes(each)) for each in container.demux() if each.size)
+        return sorted(
+            (each.stream.index, each.pts, each.duration, bytes(each)) for each in container.demux() if each.size
+        )
+
+
+def _remembered(ask):
+    def answer(self, *question, **more):
+        if (key := fingerprint(ask.__name__, question, more)) not in _ANSWERS:
+            _ANSWERS[key] = ask(self, *question, **more)
+        return deepcopy(_ANSWERS[key])
+
+    return answer
+
+
+def remembering(monkeypatch):
+    """The networks answer a repeated question from memory. These tests ask the same few very often."""
+    for owner, name in [(Analyser, "people"), (Analyser, "read"), (GarmentCutter, "cut")]:
+        monkeypatch.setattr(owner, name, _remembered(getattr(owner, name)))
+
+
+def command(main, *arguments):
+    """A command's exit status, run in this process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", ["command", *map(str, arguments)])
+        patch.setattr(signal, "signal", lambda *_: None)
+        with pytest.raises(SystemExit) as stop:
+            main()
+    return stop.value.code
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

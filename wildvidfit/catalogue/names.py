@@ -39,7 +39,7 @@ def named(jobs: Sequence[Job], suffix_of: Callable[[Input], str]) -> list[Job]:
     distinct: dict[object, Job] = {}
     for job in jobs:
         distinct.setdefault(job.line if job.fault else (_work(job), job.output), job)
-    stems = Counter(folded(_default_stem(job)) for job in distinct.values() if not job.output)
+    stems = Counter(folded(_default_stem(job)) for job in distinct.values() if not (job.output or job.fault))
     result = []
     owners: dict[str, Job] = {}
     for job in distinct.values():

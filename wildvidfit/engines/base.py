@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.garment.types import Garment
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
+from wildvidfit.deferred import Deferrable
 
 Worked = Callable[[float], None]  # told how many crops' worth of work is done; it may raise, to cancel
 
@@ -16,8 +17,11 @@ def unwatched(done: float) -> None:
 
 
 @dataclass(frozen=True)
-class Crop:
-    """The tracked person in one frame. Everything is in the crop's own pixels."""
+class Crop(Deferrable):
+    """The tracked person in one frame. Everything is in the crop's own pixels.
+
+    `image` and `parts` are cut when they are first read, so a pass that skips them costs little.
+    """
 
     image: Pixels
     parts: Labels

@@ -7,6 +7,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from wildvidfit.arrays import Pixels
+from wildvidfit.deferred import Deferrable
 from wildvidfit.errors import WildVidFitError
 
 EDITED = "Edited with WildVidFit: the clothing is synthetic."
@@ -14,8 +15,8 @@ INSTANT = 1e-7  # seconds: less than any clock's tick, and more than the roundin
 
 
 @dataclass(frozen=True)
-class Frame:
-    image: Pixels  # upright
+class Frame(Deferrable):
+    image: Pixels  # upright; a video's is converted when it is first read, so a skipped frame costs less
     time: float  # seconds
     duration: float = 0.0
     is_last: bool = False

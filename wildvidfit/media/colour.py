@@ -1,6 +1,7 @@
 """Between a video's YUV and RGB, without drift."""
 
 from dataclasses import dataclass
+from threading import Lock
 
 import av
 import numpy as np
@@ -50,11 +51,13 @@ class Converter:
 
     def __init__(self) -> None:
         self._reformat = VideoReformatter().reformat
+        self._reading = Lock()  # a frame is converted on whichever thread first looks at it
 
     def to_rgb(self, frame: av.VideoFrame, size: tuple[int, int]) -> Pixels:
         is_hdr = frame.color_trc in HDR_TRANSFERS
         layout = "gbrp16le" if is_hdr else "rgb24"  # FFmpeg 8 zeroes red and green in rgb48 at full chroma
-        rgb = self._reformat(frame, *size, layout, interpolation=Interpolation.BILINEAR | _EXACT, threads=1)
+        with self._reading:
+            rgb = self._reformat(frame, *size, layout, interpolation=Interpolation.BILINEAR | _EXACT, threads=1)
         pixels = rgb.to_ndarray()
         return tone_map(pixels, frame.color_trc, frame.color_primaries != BT709) if is_hdr else pixels
 

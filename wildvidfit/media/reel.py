@@ -32,8 +32,9 @@ class Reel:
             yield from islice(self.source.frames_since(time), count)
             return
         place, frames = self._nearest(first)
-        for frame in islice(frames, first - place, first - place + count):
-            place = max(place, first) + 1
+        wanted, place = islice(frames, first - place, first - place + count), first
+        for frame in wanted:
+            place += 1
             try:
                 yield frame
             except GeneratorExit:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.base import INSTANT, Frame, Source
@@ -45,7 +45,8 @@ class Trimmed(Source):
     def frames_since(self, time: float) -> Iterator[Frame]:
         for frame in self.whole.frames_since(self.offset + max(time, 0)):
             is_last = frame.is_last or frame.time + frame.duration >= self.end - INSTANT
-            yield replace(frame, time=frame.time - self.offset, is_last=is_last)
+            timing = {"time": frame.time - self.offset, "duration": frame.duration, "is_last": is_last}
+            yield Frame.deferring({"image": partial(getattr, frame, "image")}, **timing)
             if is_last:
                 return
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from fractions import Fraction
+from functools import partial
 from itertools import chain, dropwhile, pairwise
 from pathlib import Path
 from typing import Any
@@ -138,7 +139,9 @@ class VideoSource(Source):
     def _ticks(self, frame: av.VideoFrame) -> int:
         return frame.duration or round(1 / self.rate / self._source_base)
 
-    def _upright(self, image: Pixels) -> Pixels:
+    def _upright(self, converter: Converter, frame: av.VideoFrame) -> Pixels:
+        # A screen or browser recording may change size midway; it is scaled to its first.
+        image = converter.to_rgb(frame, self._coded_size)
         transpose, across, down = self._turns
         image = cv2.transpose(image) if transpose else image
         return (
@@ -174,6 +177,5 @@ class VideoSource(Source):
                 assert this is not None
                 frame, stamp = this
                 ticks = following[1] - stamp if following else self._ticks(frame)
-                # A screen or browser recording may change size midway; it is scaled to its first.
-                image = self._upright(converter.to_rgb(frame, self._coded_size))
-                yield Frame(image, float(stamp * base), float(ticks * base), following is None)
+                timing = {"time": float(stamp * base), "duration": float(ticks * base), "is_last": following is None}
+                yield Frame.deferring({"image": partial(self._upright, converter, frame)}, **timing)

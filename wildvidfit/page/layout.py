@@ -14,9 +14,16 @@ from wildvidfit.errors import WildVidFitError
 from wildvidfit.page.studio import CancelledError, Studio, Visit
 
 HEIGHT = 300
+# Gradio lets a loaded video push its own buttons out of sight, and its trimming would encode the clip a second time.
+STYLE = "#video video { max-height: 255px } #video button[aria-label*='trim' i] { display: none }"
 KEPT_SECONDS = 24 * 3600  # for uploads and results
 BAR = gr.Progress()  # as a default, it asks Gradio for the progress bar
 Updates = dict[Any, Any]
+Upload = dict[str, Any] | None
+
+
+def _file(upload: Upload) -> str | None:
+    return upload["path"] if upload else None
 
 
 def _plain(message: str, *uploads: str | None) -> str:
@@ -28,40 +35,43 @@ def _plain(message: str, *uploads: str | None) -> str:
 
 class Page:
     def __init__(self, studio: Studio, folder: Path) -> None:
-        self._studio = studio
+        self._studio, self._demo = studio, [shutil.copy(file, folder) for file in (demo.CLIP, demo.GARMENT)]
         self._visits: defaultdict[str | None, Visit] = defaultdict(Visit)
         with gr.Blocks(title="WildVidFit", analytics_enabled=False, delete_cache=(3600, KEPT_SECONDS)) as self.blocks:
             gr.Markdown("# WildVidFit\nA video of a person and a photo of a garment go in. The person comes out in it.")
             with gr.Row():
                 with gr.Column():
-                    self._inputs(folder)
+                    self._inputs()
                 with gr.Column():
                     self._outputs()
             self._wire()
 
-    def _inputs(self, folder: Path) -> None:
+    def _inputs(self) -> None:
+        self.demo_button = gr.Button("Use the demo's video and garment", size="sm")
         with gr.Row():
             camera = gr.WebcamOptions(mirror=False)  # a mirrored recording would need the ffmpeg program
             self.video = gr.Video(label="Video", height=HEIGHT, webcam_options=camera, min_width=220, elem_id="video")
-            self.cloth: Any = gr.Image(label="Garment", height=HEIGHT, buttons=[], min_width=220, elem_id="cloth")
-            self.cloth.preprocess = lambda upload: upload and upload.path  # the file is ours to read, or to refuse
+            self.cloth = gr.Image(label="Garment", height=HEIGHT, buttons=[], min_width=220, elem_id="cloth")
         self.people = gr.Image(
-            label="Click the person to dress", visible=False, interactive=False, buttons=[], elem_id="people"
+            label="Click the person to dress",
+            height=HEIGHT,
+            visible=False,
+            interactive=False,
+            buttons=[],
+            elem_id="people",
         )
         self.category = gr.Radio(["auto", *map(str, Category)], value="auto", label="Kind of garment")
         with gr.Row():
             self.preview_button = gr.Button("Preview", min_width=90)
             self.run_button = gr.Button("Try on", variant="primary", min_width=90)
             self.cancel_button = gr.Button("Cancel", min_width=90)
-        example = [shutil.copy(file, folder) for file in (demo.CLIP, demo.GARMENT)]
-        gr.Examples([example], [self.video, self.cloth], label="Demo", elem_id="demo")
 
     def _outputs(self) -> None:
         self.status = gr.Textbox(self._studio.tool.description, label="Status", lines=2, elem_id="status")
         with gr.Tabs() as self.tabs:
             with gr.Tab("Preview", id="preview"):
-                label = "As it was, what changes, and dressed"
-                self.sheet = gr.Image(label=label, interactive=False, buttons=["fullscreen"], elem_id="sheet")
+                gr.Markdown("A few frames as they were, with what changes in pink, and dressed.")
+                self.sheet = gr.Image(show_label=False, interactive=False, buttons=["fullscreen"], elem_id="sheet")
             with gr.Tab("Result", id="result"):
                 self.result = gr.Video(show_label=False, height=420, interactive=False, buttons=[], elem_id="result")
             with gr.Tab("Before and after"):
@@ -74,19 +84,21 @@ class Page:
     def _wire(self) -> None:
         given = [self.video, self.cloth, self.category]
         in_turn: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 1, "show_progress_on": self.status}
+        in_turn["preprocess"] = False  # uploads are ours to read, or to refuse in our own words
         shown = [self.status, self.tabs, self.sheet, self.result, self.wipe, self.moment, self.download]
         self.video.change(
             self._look_over, self.video, [self.people, self.status], trigger_mode="always_last", **in_turn
         )
+        self.demo_button.click(lambda: self._demo, None, [self.video, self.cloth], show_progress="hidden")
         self.people.select(self._choose, None, self.people, show_progress="hidden")
-        self.preview_button.click(self._preview, given, shown, **in_turn)
-        self.run_button.click(self._run, given, shown, **in_turn)
+        self.preview_button.click(self._make, [*given, gr.State(True)], shown, **in_turn)
+        self.run_button.click(self._make, [*given, gr.State(False)], shown, **in_turn)
         self.cancel_button.click(self._cancel)
         self.moment.release(self._moment, self.moment, self.wipe, show_progress="hidden")
         self.blocks.unload(self._leave)
 
-    def _look_over(self, video: str | None, request: gr.Request) -> Updates:
-        visit, status = self._visits[request.session_hash], self._studio.tool.description
+    def _look_over(self, upload: Upload, request: gr.Request) -> Updates:
+        visit, video, status = self._visits[request.session_hash], _file(upload), self._studio.tool.description
         try:
             self._studio.look_over(visit, video)
         except WildVidFitError as error:
@@ -101,31 +113,24 @@ class Page:
         visit.lineup = visit.lineup and visit.lineup.clicked(*click.index)
         return visit.lineup and visit.lineup.picture()
 
-    def _make(self, video: str, cloth: str, category: str, preview: bool, visit: Visit, bar: gr.Progress) -> Updates:
+    def _make(
+        self, video: Upload, cloth: Upload, category: str, preview: bool, request: gr.Request, bar: gr.Progress = BAR
+    ) -> Updates:
+        def advance(stage: str, done: int, total: int | None) -> None:
+            bar((done, total), stage, unit="frames")
+
+        visit, files = self._visits[request.session_hash], (_file(video), _file(cloth))
         try:
-            result = self._studio.make(
-                visit,
-                video,
-                cloth,
-                category,
-                preview,
-                lambda stage, done, total: bar((done, total), stage, unit="frames"),
-            )
+            result = self._studio.make(visit, *files, category, preview, advance)
         except CancelledError:
             return {self.status: "Cancelled."}
         except WildVidFitError as error:
-            return {self.status: _plain(f"Error: {error}", video, cloth)}
+            return {self.status: _plain(f"Error: {error}", *files)}
         said, path = {self.status: " ".join([result.summary, *result.notes])}, str(result.path)
         if preview:
             return said | {self.tabs: gr.Tabs(selected="preview"), self.sheet: path}
         compared = {self.wipe: visit.moment(50), self.moment: 50, self.download: gr.update(value=path, visible=True)}
         return said | compared | {self.tabs: gr.Tabs(selected="result"), self.result: path}
-
-    def _preview(self, video: str, cloth: str, category: str, request: gr.Request, bar: gr.Progress = BAR) -> Updates:
-        return self._make(video, cloth, category, True, self._visits[request.session_hash], bar)
-
-    def _run(self, video: str, cloth: str, category: str, request: gr.Request, bar: gr.Progress = BAR) -> Updates:
-        return self._make(video, cloth, category, False, self._visits[request.session_hash], bar)
 
     def _moment(self, percent: float, request: gr.Request) -> Any:
         return self._visits[request.session_hash].moment(percent)

@@ -22,7 +22,7 @@ def serving(tool: WildVidFit, port: int, max_upload: str = MAX_UPLOAD) -> Iterat
         from starlette.middleware import Middleware
         from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-        from wildvidfit.page.layout import Page
+        from wildvidfit.page.layout import STYLE, Page
 
         page = Page(Studio(tool, Path(folder)), Path(folder))
         # Another site could otherwise reach the page, through a name of its own that points at this machine.
@@ -34,6 +34,7 @@ def serving(tool: WildVidFit, port: int, max_upload: str = MAX_UPLOAD) -> Iterat
                 share=False,
                 max_file_size=max_upload,
                 app_kwargs={"middleware": [own_names]},
+                css=STYLE,
                 footer_links=[],
                 run_history=False,
                 enable_monitoring=False,

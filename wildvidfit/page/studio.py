@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
+import numpy as np
+
 from wildvidfit.arrays import Pixels
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.fingerprint import fingerprint
@@ -44,6 +46,7 @@ class Studio:
 
     def __init__(self, tool: WildVidFit, folder: Path) -> None:
         self.tool, self._folder = tool, folder
+        tool.people(np.zeros((64, 64, 3), np.uint8))  # loads the analyser now, so that the first preview need not
 
     def look_over(self, visit: Visit, video: str | None) -> None:
         visit.video, visit.lineup = video, None
