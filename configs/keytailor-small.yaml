@@ -6,7 +6,7 @@ height: 64
 frames: 9
 variants: 2
 autoencoder:
-  steps: 1500
+  steps: 2000
   batch_size: 4
   optimizer: muon
   learning_rate: 3.0e-3
@@ -14,13 +14,13 @@ autoencoder:
   schedule: cosine
   checkpoint_every: 500
 transformer:
-  steps: 600
+  steps: 500
   batch_size: 8
   optimizer: muon
   learning_rate: 3.0e-3
   warmup_steps: 30
   schedule: cosine
-  checkpoint_every: 300
+  checkpoint_every: 250
 design:
   rank: 24
   guider_channels: [8, 16, 32, 32]

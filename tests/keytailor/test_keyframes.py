@@ -115,7 +115,7 @@ def test_a_vision_language_model_reads_the_unknown_parts_and_scores_frames(monke
             pass
 
         def reworded(self, request):
-            return "Back view." if request == "von hinten" else "none"
+            return "Back view." if request == "von hinten" else "Juggling needs no side view."
 
         def score(self, picture, instruction):
             return float(picture == 17)

@@ -13,6 +13,7 @@ from small_wan import SMALL, TURN, write_base
 
 from wildvidfit import WildVidFit, demo
 from wildvidfit.cli import prepare
+from wildvidfit.data.clips.curation import overexposed_opening
 from wildvidfit.data.clips.stored import VIDEOS, Clip
 from wildvidfit.data.pairs.prepared import PreparedSet
 from wildvidfit.engines.registry import load_engine
@@ -20,8 +21,10 @@ from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.sink import open_sink
 from wildvidfit.media.source import open_source
 from wildvidfit.models.keytailor.autoencoder import frame_numbers
+from wildvidfit.models.keytailor.checkpoint import load_video_autoencoder
 from wildvidfit.training.loop import train
 from wildvidfit.training.recipes import load_recipe
+from wildvidfit.training.tasks.wan_autoencoder import WanAutoencoderSettings, WanAutoencoderTask
 
 QUICK = ["steps=2", "batch_size=1", "warmup_steps=0", "workers=0", "precision=fp32", "device=cpu", "frames=5"]
 QUICK += ["width=32", "height=48", "sampling.steps=2", *(f"design.{key}={value}" for key, value in SMALL.items())]
@@ -73,6 +76,12 @@ def test_a_fade_is_trimmed_and_a_cut_off_garment_is_dropped(pairs):
     assert abs(agnostic - np.where(mask > 127, 128, person)).mean() < 3
 
 
+def test_something_dark_that_comes_into_view_is_no_fade():
+    images = np.full((9, 64, 64, 3), 140, np.uint8)
+    images[3:, :10, :10] = 20
+    assert overexposed_opening(images) == 0
+
+
 def test_a_latent_frame_holds_the_frames_that_wan_gives_it():
     assert frame_numbers(range(3), frames=7) == [0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 6, 6]
 
@@ -96,6 +105,16 @@ def test_the_small_recipe_trains_every_stage_resumes_exactly_and_dresses_a_clip(
     assert all(
         0.02 < (after != before).any(-1).mean() < 0.5 for after, before in zip(result.frames, frames, strict=True)
     )
+
+
+@torch.no_grad()
+def test_the_small_autoencoder_is_exported_as_trained_and_holds_at_any_length(pairs, tmp_path):
+    task = WanAutoencoderTask(WanAutoencoderSettings(width=32, height=48, frames=5, channels=4), [pairs], tmp_path)
+    task.export(trained := task.build(), tmp_path / "vae")
+    exported, video = load_video_autoencoder(tmp_path), torch.rand(1, 3, 1, 16, 16).repeat(1, 1, 21, 1, 1)
+    expected, result = (model.decode(model.encode(video)) for model in (trained, exported))
+    torch.testing.assert_close(result, expected, atol=1e-3, rtol=0)
+    torch.testing.assert_close(result[:, :, 17:], result[:, :, 1:5], atol=0.05, rtol=0)
 
 
 def test_the_paper_recipe_stores_only_what_it_trains_with_the_first_frame_lora(pairs, tmp_path):

@@ -97,7 +97,8 @@ class KeyframeSampler:
 
             self._reader = Reader(self.settings.model, device)
         for part in parsed.unread:
-            if self._reader and (meant := parse_instruction(self._reader.reworded(part)).targets):
+            reply = parse_instruction(self._reader.reworded(part) if self._reader else "")
+            if (meant := reply.targets) and not reply.unread:  # prose may name a view that it does not mean
                 self.targets += [target for target in meant if target not in self.targets]
                 self.notes.append(f"The instruction's '{part}' was read as: {', '.join(meant)}.")
             else:

@@ -7,15 +7,17 @@ import numpy as np
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats, Mask, Pixels
 
-HAZE = 6  # levels by which a frame's black may lie above the clip's
+HAZE = 0.025  # how far towards white a frame's black may lie from the clip's
 CUT_EDGE = 0.35  # torso lengths of the garment's outline that may lie on the picture's edge
 CUT_FRAMES = 0.25  # the share of frames with more than that, beyond which a clip is dropped
 
 
 def overexposed_opening(images: Iterable[Pixels]) -> int:
-    """How many frames to trim. A fade from white lifts the blacks, which a change of pose does not."""
-    blacks = np.array([levels(image)[0] for image in images])
-    return int(np.argmax(blacks <= np.median(blacks) + HAZE))
+    """How many frames to trim. A fade lifts the blacks and the mean alike; dark hair turning into view does not."""
+    tones = np.array([(levels(image)[0], image[::4, ::4].mean()) for image in images])
+    usual = np.median(tones, 0)
+    black, mean = ((tones - usual) / np.maximum(255 - usual, 1)).T  # the share of the way to white
+    return int(np.argmin((black > HAZE) & (mean > black / 2)))
 
 
 def is_cut_off(garment: Mask, box: Floats, size: tuple[int, int], torso: float) -> bool:

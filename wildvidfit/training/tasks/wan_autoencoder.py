@@ -1,6 +1,5 @@
 """Trains a small autoencoder of Wan's form from scratch: the first stage of `keytailor-small`."""
 
-from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,12 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from diffusers import AutoencoderKLWan
+from diffusers.models.autoencoders.autoencoder_kl_wan import WanCausalConv3d
 from torch import Tensor, nn
-from torch.nn.functional import l1_loss, mse_loss
+from torch.nn.functional import avg_pool3d, l1_loss, mse_loss, pad
 
 from wildvidfit.arrays import Pixels
 from wildvidfit.engines.keytailor.frames import video
-from wildvidfit.models.keytailor.autoencoder import GROUP, VideoAutoencoder
+from wildvidfit.models.keytailor.autoencoder import GROUP, VideoAutoencoder, frame_numbers
 from wildvidfit.training.clips import ClipSettings, ClipTask, film_strips, read_window
 from wildvidfit.training.task import Batch, require
 
@@ -30,6 +30,28 @@ class WanAutoencoderSettings(ClipSettings):
     crop_size: int = 24
 
 
+@torch.no_grad()
+def _without_history(vae: AutoencoderKLWan) -> AutoencoderKLWan:
+    """Only the layers that merge frames keep their earlier taps, and time is at first just averaged and repeated.
+
+    With all its taps the network recalls dozens of frames, so one trained on five would fail on a longer clip.
+    """
+    for name, layer in list(vae.named_modules()):
+        if not isinstance(layer, WanCausalConv3d):
+            continue
+        width, side = layer.in_channels, layer.kernel_size[-1]
+        if layer.stride[0] == 1:
+            layer = WanCausalConv3d(width, layer.out_channels, (1, side, side), padding=(0, side // 2, side // 2))
+            vae.set_submodule(name, layer)
+        if name.endswith(("time_conv", "conv2")):
+            layer.weight.mul_(0.1)
+            layer.bias.zero_()
+        if name.endswith("time_conv"):
+            newest = layer.weight[:, :, -2:, 0, 0]
+            newest += torch.eye(width).repeat(layer.out_channels // width, 1)[..., None] / newest.shape[2]
+    return vae
+
+
 class WanAutoencoderTask(ClipTask):
     Settings = WanAutoencoderSettings
 
@@ -38,8 +60,9 @@ class WanAutoencoderTask(ClipTask):
         require("multipliers", scales in (3, 4) and min(settings.multipliers) > 0, "3 or 4 numbers above 0")
         require("crop_size", 0 < settings.crop_size <= min(self.size) and not settings.crop_size % 8, "8n, in a frame")
         require("frames", settings.frames > GROUP, f"over {GROUP}")
-        for name in ("channels", "blocks", "latent_channels"):
-            require(name, getattr(settings, name) > 0, "1 or more")
+        for name in ("channels", "latent_channels"):
+            require(name, getattr(settings, name) >= 4, "4 or more")
+        require("blocks", settings.blocks > 0, "1 or more")
         vae = AutoencoderKLWan(
             base_dim=settings.channels,
             z_dim=settings.latent_channels,
@@ -51,7 +74,7 @@ class WanAutoencoderTask(ClipTask):
             scale_factor_spatial=2 ** (scales - 1),
         )
         self.fill_windows()
-        return VideoAutoencoder(vae)
+        return VideoAutoencoder(_without_history(vae))
 
     def _frames(self, index: int, random: np.random.Generator) -> Tensor:
         return video(super().sample(index, random)["pack"][None, :, GROUP:])
@@ -70,14 +93,21 @@ class WanAutoencoderTask(ClipTask):
         latents = model.encode(batch["video"])
         noise = LATENT_NOISE * latents.std((0, 2, 3, 4), keepdim=True) * torch.randn_like(latents)
         decoded = model.decode(latents + noise)
-        return l1_loss(decoded, batch["video"]) + 2 * mse_loss(decoded, batch["video"])
+        # Three channels are tied to the mean colour. Left free, the network loses a whole hue for thousands of steps.
+        groups = batch["video"][:, :, frame_numbers(range(2), GROUP + 1)]
+        colours = mse_loss(latents[:, :3], avg_pool3d(groups, (GROUP, model.downscale, model.downscale)))
+        return l1_loss(decoded, batch["video"]) + 2 * mse_loss(decoded, batch["video"]) + 2 * colours
 
     def export(self, model: Any, folder: Path) -> None:
         random = np.random.default_rng(0)
         latents = torch.cat([model.encode(self._frames(index, random)) for index in range(min(MEASURED, len(self)))])
         deviation, mean = torch.std_mean(latents, (0, 2, 3, 4))
-        vae = deepcopy(model.vae)
-        vae.register_to_config(latents_mean=mean.tolist(), latents_std=deviation.clamp(min=1e-4).tolist())
+        statistics = {"latents_mean": mean.tolist(), "latents_std": deviation.clamp(min=1e-4).tolist()}
+        vae, learnt = AutoencoderKLWan.from_config({**model.vae.config, **statistics}), model.vae.state_dict()
+        for name, weight in vae.state_dict().items():
+            if weight.ndim == 5:  # the taps that were left out are zeros
+                learnt[name] = pad(learnt[name], (0, 0, 0, 0, weight.shape[2] - learnt[name].shape[2], 0))
+        vae.load_state_dict(learnt)
         vae.save_pretrained(folder)
 
     def preview(self, model: Any) -> Pixels:
