@@ -53,7 +53,11 @@ def test_a_second_run_redoes_only_what_is_outdated(monkeypatch):
     assert worn_where("dressed/a__red.mp4", VIOLET).sum() > 800
     Path("dressed/a__violet.mp4").unlink()
     assert statuses(dress_catalogue("clips/a.mp4", "rail")) == ["skipped", "done"]
-    assert statuses(dress_catalogue("clips/a.mp4", "rail", seed=1)) == ["done"] * 2
+    assert statuses(dress_catalogue("clips/a.mp4", "rail", sede=1)) == ["failed"] * 2
+    assert statuses(dress_catalogue("clips/a.mp4", "rail")) == ["skipped"] * 2
+    Path("dressed/a__violet.mp4").write_text("retouched")
+    assert statuses(dress_catalogue("clips/a.mp4", "rail", seed=1)) == ["done", "failed"]
+    assert Path("dressed/a__violet.mp4").read_text() == "retouched"
 
 
 def test_bad_rows_do_not_stop_the_rest_and_names_stay_text(capsys):

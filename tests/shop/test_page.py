@@ -124,7 +124,7 @@ def test_faults_are_told_in_the_command_s_words(page):
     says(page, r"^Error: notes\.png is not a JPEG")
     Path("big.png").write_bytes(bytes(2_000_000))
     give(page, "cloth", "big.png")
-    expect(page.get_by_text(re.compile("exceeds|too large", re.IGNORECASE)).first).to_be_visible()
+    expect(page.get_by_text("exceed the maximum allowed size").first).to_be_visible()
 
 
 def test_only_its_own_files_are_served_and_only_under_its_own_name(address, tool):

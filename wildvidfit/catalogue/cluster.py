@@ -72,7 +72,7 @@ def _connected(address: str) -> AbstractContextManager[Any]:
                 raise ValueError("an address is HOST:PORT, or auto")
             socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
         return ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise WildVidFitError(f"Cannot reach a Ray cluster at {address}: {error}") from error
 
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from wildvidfit.data.pairs.lists import folded
@@ -13,30 +14,44 @@ FOLDER = ".wildvidfit"
 VERSION = 1
 
 
+@dataclass(frozen=True)
+class Entry:
+    output: str
+    key: str = ""  # the fingerprint of what it was made from; empty while the name is only claimed
+    size: int | None = None  # in bytes, by which a file that someone put in its place is known
+    message: str = ""
+    version: int = VERSION
+
+
 class Ledger:
-    """A small file for each output. It is written before the work too, to mark the name as the catalogue's own."""
+    """A small file for each output."""
 
     def __init__(self, results: Path) -> None:
         self._results = results
 
-    def _entry(self, output: str) -> Path:
+    def _file(self, output: str) -> Path:
         return self._results / FOLDER / f"{fingerprint(folded(output))}.json"
 
-    def note(self, output: str, key: str = "", message: str = "") -> None:
-        entry = {"version": VERSION, "output": output, "key": key, "message": message}
-        with write_errors(self._entry(output)), written_whole(self._entry(output)) as draft:
-            draft.write_text(json.dumps(entry), encoding="utf-8")
-
-    def claim(self, output: str) -> None:
-        """Take the name, unless a file that no catalogue made has it."""
-        if (self._results / output).exists() and not self._entry(output).exists():
-            raise WildVidFitError(f"{self._results / output} was not made by this catalogue, so it is not replaced.")
-        self.note(output)
-
-    def finished(self, output: str, key: str) -> str | None:
-        """What was said of that result, if it is there and was made from `key`."""
-        with suppress(OSError, ValueError, KeyError):
-            entry = json.loads(self._entry(output).read_text(encoding="utf-8"))
-            if (entry["version"], entry["key"]) == (VERSION, key) and (self._results / output).stat().st_size:
-                return entry["message"]
+    def _read(self, output: str) -> Entry | None:
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            entry = Entry(**json.loads(self._file(output).read_text(encoding="utf-8")))
+            return entry if entry.version == VERSION else None
         return None
+
+    def _write(self, entry: Entry) -> None:
+        with write_errors(path := self._file(entry.output)), written_whole(path) as draft:
+            draft.write_text(json.dumps(asdict(entry)), encoding="utf-8")
+
+    def claim(self, output: str) -> Entry:
+        """What is known of the file of that name, which is the catalogue's to write from now on."""
+        path, entry = self._results / output, self._read(output)
+        if not path.exists():
+            self._write(entry := Entry(output))
+        if entry is None or (entry.size is not None and entry.size != path.stat().st_size):
+            raise WildVidFitError(
+                f"{path} was not made by this catalogue, or was edited. Move it to have it made anew."
+            )
+        return entry
+
+    def note(self, output: str, key: str, message: str) -> None:
+        self._write(Entry(output, key, (self._results / output).stat().st_size, message))

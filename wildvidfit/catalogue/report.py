@@ -82,7 +82,7 @@ class _Thumbnails:
 
     def address(self, file: Path) -> str:
         with suppress(WildVidFitError, OSError):  # the job's own message tells what is wrong with the file
-            name = f"{fingerprint(file.name, file.stat().st_size, file.stat().st_mtime_ns)}.jpg"
+            name = f"{fingerprint(file.name, file.stat().st_size, file.stat().st_mtime_ns)}.small.jpg"
             if not (self._folder / name).exists():
                 source = open_source(file)
                 frame = next(source.frames_since(POSTER_TIME), None) or next(source.frames())
@@ -96,7 +96,7 @@ class _Thumbnails:
         return ""
 
     def drop_unused(self) -> None:
-        for path in self._folder.glob(f"{'[0-9a-f]' * 16}.jpg"):
+        for path in self._folder.glob(f"{'[0-9a-f]' * 16}.small.jpg"):
             if path.name not in self._used:
                 path.unlink()
 

@@ -95,9 +95,8 @@ class _Run:
                 raise WildVidFitError(f"{path} is one of the inputs. Choose another name for the result.")
             files = [existing_file(part.path) for part in (job.video, *job.cloths)]
             self._keys[job] = fingerprint(self._shared, files, job.categories)
-            if (message := self._ledger.finished(job.output, self._keys[job])) is not None:
-                return Outcome(job, Status.SKIPPED, message, path)
-            self._ledger.claim(job.output)
+            if (entry := self._ledger.claim(job.output)).key == self._keys[job]:
+                return Outcome(job, Status.SKIPPED, entry.message, path)
         except (WildVidFitError, OSError) as error:
             return Outcome(job, Status.FAILED, str(error))
         return Outcome(job, Status.WAITING)
