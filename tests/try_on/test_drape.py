@@ -183,3 +183,25 @@ def test_threads_do_not_change_the_picture(monkeypatch):
         return [patch.image for patch in Drape().render(crops, [top()])]
 
     assert np.array_equal(images(1), images(4))
+
+
+def test_in_profile_the_far_arm_is_not_drawn_across_the_belly():
+    crop = crop_of(mannequin(1.93), facing=1.45, reach=((0.1, 0.1, -0.95),) * 2)
+    trunk = core(crop.parts == Part.TOP) & (np.arange(len(crop.parts)) > crop.pose.joints[ELBOWS, 1].max())[:, None]
+    assert (~shows(dressed(crop, top()), MAGENTA) & trunk).sum() < 1.3 * (
+        trunk & (crop_of(mannequin(), facing=1.45, reach=((0.1, 0.1, -0.95),) * 2).parts == Part.ARMS)
+    ).sum()
+
+
+def test_a_badge_stays_only_on_its_lanyard():
+    crop = crop_of(mannequin())
+    x, y = crop.pose.chest.astype(int)
+    badge = np.s_[y : y + 16, x - 8 : x + 8]
+    alone = crop.parts.copy()
+    alone[badge] = Part.CARRIED
+    hanging = alone.copy()
+    hanging[int(crop.pose.joints[SHOULDERS, 1].mean()) - 15 : y, x - 4 : x + 4] = Part.CARRIED
+    image = crop.image.copy()
+    image[hanging == Part.CARRIED] = 250
+    painted = [shows(dressed(replace(crop, image=image, parts=parts), top()), MAGENTA) for parts in (alone, hanging)]
+    assert painted[0][badge].all() and not painted[1][y + 8, x]

@@ -12,9 +12,10 @@ from torch.nn import functional
 from wildvidfit.analysis.body import CLOTHES, HIPS, SHOULDERS, SKIN, Joint, Part, Pose
 from wildvidfit.analysis.edges import sharp_labels
 from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, pixel_grid, transformed, warped
+from wildvidfit.analysis.joints import read_joints, untwisted
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.hub import shipped
-from wildvidfit.models.analyser import JOINT_CELL, PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
+from wildvidfit.models.analyser import PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
 from wildvidfit.models.backbone import PATCH, TAPPED_BLOCKS, shared_backbone
 from wildvidfit.models.heads import load_head
 
@@ -78,19 +79,6 @@ class Person:
         return sharp_labels(self.chances, self.colours, self.cells.to(view), view.cut(image))
 
 
-def _joints(reading: Reading, rows: int, columns: int) -> tuple[Tensor, Tensor]:
-    """The votes of the cells round each joint's likeliest place, and how much of the belief lies there."""
-    heat = reading.heat[0].softmax(-1)
-    centres = cell_centres(rows, columns, JOINT_CELL, heat.device)
-    peaks = functional.avg_pool2d(heat.view(-1, rows, columns), 3, 1, 1).flatten(1).argmax(1)
-    place = centres[peaks]
-    for _ in range(2):  # mean shift, so that the answer does not jump when the best cell does
-        near = heat * torch.exp(-((centres - place[:, None]).square().sum(-1) / (3.5 * JOINT_CELL) ** 2).square())
-        weights = (near / near.sum(1, keepdim=True))[..., None]
-        place = (weights * centres).sum(1)
-    return (weights * reading.votes[0]).sum(1), near.sum(1)
-
-
 def _look_of_clothes(features: Tensor, reading: Reading) -> Floats:
     clothes = functional.avg_pool2d(reading.parts.softmax(1)[:, list(CLOTHES)].sum(1), round(PATCH / PART_CELL))
     last_block = features[0].chunk(len(TAPPED_BLOCKS))[-1]
@@ -150,9 +138,9 @@ class Analyser:
         grid, pixels, features = self._look(image, view)
         chest = torch.from_numpy(transformed(near.chest, view.from_source))[None].to(grid.device)
         reading = self._head.read(grid, pixels, chest)
-        joints, confidence = (value.cpu().numpy() for value in _joints(reading, 2 * grid.shape[2], 2 * grid.shape[3]))
+        joints, confidence = read_joints(reading, 2 * grid.shape[2], 2 * grid.shape[3], near.torso_length * view.scale)
         cosine, sine = reading.facing[0].tolist()
-        pose = Pose(joints, confidence, float(np.arctan2(sine, cosine))).moved(view.to_source)
+        pose = untwisted(Pose(joints, confidence, float(np.arctan2(sine, cosine)))).moved(view.to_source)
         inside = ((pose.joints >= 0) & (pose.joints < image.shape[1::-1])).all(1)
         pose.confidence[~inside] *= 0.3
         torso, cells = pose.torso_length, view.coarser(PART_CELL)

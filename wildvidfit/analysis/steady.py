@@ -83,10 +83,7 @@ def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
         steps.append(step)
     confidence = np.array([pose.confidence for pose in poses])
     weights = np.zeros_like(confidence)
-    # A keyframe whose left and right sides disagree with each other is between two readings, and says little.
-    sides = np.array([targets[:, left, 0] - targets[:, right, 0] for left, right in (SHOULDERS, HIPS)])
-    torn = (sides.max(0) > 0.15 * poses[0].torso_length) & (sides.min(0) < -0.15 * poses[0].torso_length)
-    weights[keys] = (confidence**2 * np.where(torn, 0.05, 1)[:, None])[keys] + 0.02
+    weights[keys] = confidence[keys] ** 2 + 0.02
     stiffness = [TORSO_STIFFNESS if joint in TORSO else LIMB_STIFFNESS for joint in Joint]
     moves = np.array(steps)
     joints = np.stack([_fit(targets[:, j], weights[:, j], moves[:, j], stiffness[j]) for j in Joint], 1)

@@ -33,6 +33,9 @@ class Arm:
         self.farness = float(SIDES[index] * np.sin(facing))
         upper_shows = self.farness < 0.55
         lower_shows = wearer.hands_seen[index] > 0.3 or (self.farness < 0.3 and np.cos(facing) > -0.3)
+        palms = canvas.form.pose.joints[PALMS]
+        if self.farness > 0.6 and np.linalg.norm(palms[0] - palms[1]) < 0.35 * unit:
+            lower_shows = False  # in profile, the hand that is seen there is the near one
         if wearer.sleeve < 1.4:  # then an arm that is in view shows skin past its cuff
             past_cuff = (limb.gap < 0) & (limb.along > wearer.sleeve + 0.15) & (limb.along < wearer.sleeve + 0.7)
             skin = past_cuff & canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED)

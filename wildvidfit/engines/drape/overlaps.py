@@ -6,7 +6,7 @@ import numpy as np
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.fields import around, blurred, grown, ramp
 
-REACH = 0.03  # torso lengths to each side of the labels' edge
+REACH = 0.045  # torso lengths to each side of the labels' edge
 
 
 def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...], step: int) -> tuple[Floats, Floats]:
@@ -38,7 +38,7 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, unit:
     share = (seen * apart).sum(1) / contrast
     # A print, or cloth of the skin's own colour, cannot be told from a mix.
     unexplained = np.square(seen - share[:, None] * apart).sum(1) + cloth_variance + 0.2 * body_variance + 150
-    sure = ramp(contrast / unexplained, 2.5, 6)[:, None]
+    sure = (ramp(contrast / unexplained, 2.5, 6) * ramp(blurred(replaced[box], reach / 2)[pixels], 0.02, 0.15))[:, None]
     share = np.where(in_front[pixels], ramp(share, 0.1, 0.7), ramp(share, 0.25, 0.95))[:, None]
     behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, cells, step)[0], laid)
     mixed = behind + share * (body + share**2 * (old[pixels] - body) - behind)

@@ -1,10 +1,11 @@
 """Scraps of old cloth that the analyser took for skin, hair or a thing carried. Left alone, they would show."""
 
+import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, grown
+from wildvidfit.engines.drape.fields import around, grown, rounded
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
@@ -35,6 +36,16 @@ def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
     return np.where(parts == Part.DRESS, np.where(below, np.uint8(Part.SKIRT), np.uint8(Part.TOP)), parts)
 
 
+def _islands(parts: Labels, unit: float) -> Mask:
+    """Things "carried" that lie wholly on the old top, with no hand near: a print, or a badge whose cord is unseen."""
+    carried = where(parts, Part.CARRIED)
+    if not carried.any():
+        return carried
+    _, pieces = cv2.connectedComponents(grown(carried, 0.03 * unit).view(np.uint8))
+    held = np.unique(pieces[~where(parts, Part.CARRIED, Part.TOP, Part.DRESS, Part.NECK)])
+    return carried & ~np.isin(pieces, held)
+
+
 def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
     """The labels, with those scraps given back to the garment beside them."""
     labels, colours = parts.copy(), {part: _usual(image, where(parts, part)) for part in SUSPECTS}
@@ -51,7 +62,10 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Label
             reach[part] = min(0.45 * apart, ALIKE + 0.15 * apart) if apart > DISTINCT.get(part, 20) else 0
         doubtful = where(parts, *(part for part in SUSPECTS if reach[part])) & grown(cloth, 0.1 * form.unit)
         doubtful[doubtful] = np.linalg.norm(_tints(image[doubtful]) - dye, axis=1) < reach.take(parts[doubtful])
+        doubtful &= rounded(doubtful | cloth, 0.012 * form.unit)  # a speck is a shadow between fingers
         labels[doubtful] = max(group, key=lambda part: np.count_nonzero(where(parts, part)))
+    if not wearer.wears_strap:
+        labels[_islands(parts, form.unit)] = Part.DRESS if wearer.in_dress else Part.TOP
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
         near = form.window(box := around(bare, 0))

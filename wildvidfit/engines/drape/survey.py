@@ -35,6 +35,7 @@ class Wearer:
     build: float  # the limbs' thickness, against the usual
     sleeve: float  # how far along the arm the old sleeves reach
     in_dress: bool
+    wears_strap: bool  # or a lanyard
     softness: float  # the clip's blur, in pixels
     grain: float  # its noise, in levels
     centre: float  # of the trunk's outline, from the spine
@@ -82,6 +83,7 @@ def _measure(crop: Crop) -> list[float]:
     centre, chest = _extent(form, clothes & ~beside, CHEST)
     middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
     bodice = middle & (form.down < 0.6)
+    upper_chest = (abs(form.aside) < 0.3) & (abs(form.down - 0.1) < 0.2)
     top = form.down[middle & (parts == Part.TOP)]
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
@@ -97,6 +99,7 @@ def _measure(crop: Crop) -> list[float]:
         np.percentile(forearms, 92) / form.unit / FOREARM if len(forearms) > 0.08 * form.unit**2 else np.nan,
         _sleeve(form, parts),
         np.mean(parts[bodice] == Part.DRESS) if bodice.any() else np.nan,
+        np.mean(parts[upper_chest] == Part.CARRIED) if upper_chest.any() else np.nan,
         *_softness_and_grain(crop),
         centre,
         *(
@@ -125,13 +128,13 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     rows = [None if index % STRIDE else _measure(crop) for index, crop in enumerate(shot)]
     table = np.full((len(rows), len(rows[0] or ())), np.nan)
     table[::STRIDE] = rows[::STRIDE]
-    span, chest, seat, collar, hem, limbs, sleeve, dress, softness, grain, centre, *rest = table.T
+    span, chest, seat, collar, hem, limbs, sleeve, dress, strap, softness, grain, centre, *rest = table.T
     shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
     half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
     half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
     neck = float(np.clip(_usual(collar, -0.19) - 0.02, -0.27, -0.15))
-    build = float(np.clip((2 * _usual(limbs, shoulders / 0.68) + shoulders / 0.68) / 3, 0.78, 1.15))
-    old = _usual(hem, 1), build, _usual(sleeve, 2), _usual(dress, 0) > 0.5
+    build = float(np.clip((2 * _usual(limbs, shoulders / 0.68) + shoulders / 0.68) / 3, 0.68, 1.15))
+    old = _usual(hem, 1), build, _usual(sleeve, 2), _usual(dress, 0) > 0.5, _usual(strap, 0) > 0.03
     fixed = shoulders, half_chest, half_seat, neck, *old, _usual(softness, 0), _usual(grain, 0)
     hands = np.transpose([_smoothed(series, 3) for series in rest[:2]])
     skin = np.transpose([_smoothed(series, 3, usual) for series, usual in zip(rest[2:5], USUAL_SKIN, strict=True)])
