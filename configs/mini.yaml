@@ -13,6 +13,7 @@ prediction: sample
 low_noise_bias: 1.5
 draft: true
 draft_dropout: 0.5
+draft_weight: 8
 edge_dropout: 0.12
 autoencoder: tiny-autoencoder
 garment_encoder: facebook/dinov2-small
@@ -22,7 +23,7 @@ height: 224
 augment:
   bend: 0.5
 variants: 2
-steps: 5000
+steps: 4000
 batch_size: 16
 optimizer: muon
 learning_rate: 2.0e-3

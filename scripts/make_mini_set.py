@@ -14,14 +14,20 @@ import numpy as np
 from PIL import Image
 from rich.progress import track
 
+from wildvidfit.analysis.body import CLOTHES, SKIN, where
 from wildvidfit.analysis.garment.cutter import GarmentCutter
 from wildvidfit.analysis.masks import Room
+from wildvidfit.arrays import Pixels
 from wildvidfit.data.pairs.entries import TEST, TRAIN
-from wildvidfit.data.pairs.fittings import Fitting, mannequin_fittings, redyed, street_fitting, undyed
+from wildvidfit.data.pairs.fittings import Fitting, Look, mannequin_fittings, redyed, street_fitting, undyed
 from wildvidfit.data.pairs.prepared import INDEX, MANIFEST, VERSION, describe
 from wildvidfit.devices import choose_device
-from wildvidfit.engines.base import Crop
+from wildvidfit.engines.base import Crop, Patch
+from wildvidfit.engines.diffusion.layers import wearing
+from wildvidfit.engines.diffusion.relight import relit
 from wildvidfit.engines.drape.engine import Drape
+from wildvidfit.engines.drape.fields import blurred, ramp
+from wildvidfit.engines.drape.shading import FLARE
 
 MANNEQUINS, STANCES = 70, 6
 LOWER_EVERY, TEST_EVERY = 4, 40  # photos or mannequins
@@ -42,12 +48,26 @@ def fittings(data: Path) -> Iterator[tuple[int, Fitting]]:
                 yield number, redyed(replace(fitting, before=before), random)
 
 
+def in_true_light(draft: Crop, truth: Look) -> Pixels:
+    """What the model should make of a draft.
+
+    Given the truth itself to aim at, it hedges over where hems and prints lie, and blurs them. So it aims at the
+    draft, lightened and darkened as the truth is wherever the two show the same stuff.
+    """
+    ratio = np.log((truth.image + np.float32(FLARE)) / (draft.image + np.float32(FLARE)))
+    alike = ramp(np.ptp(ratio, axis=2), 0.45, 0.25) * ramp(abs(ratio.mean(2)), 0.9, 0.6)
+    alike = blurred(alike * where(truth.parts, *CLOTHES, *SKIN), 0.7)
+    return relit(Patch(draft.image, np.ones_like(alike)), draft, draft, Patch(truth.image, alike)).image
+
+
 def saved(fitting: Fitting, output: Path, name: str) -> dict[str, Any]:
     before, garment = fitting.before, fitting.garment
-    (patch,) = Drape().render([Crop(before.image, before.parts, fitting.pose, 0, np.eye(2, 3))], [garment])
+    crop = Crop(before.image, before.parts, fitting.pose, 0, np.eye(2, 3))
+    draft = wearing(crop, next(Drape().render([crop], [garment])))
     pictures = {
         "person.jpg": fitting.truth.image,
-        "draft.jpg": np.where(patch.alpha[..., None] > 0.5, patch.image, before.image),
+        "draft.jpg": draft.image,
+        "goal.jpg": in_true_light(draft, fitting.truth),
         "parts.png": fitting.truth.parts,
         "garment.jpg": garment.image,
         "garment_mask.png": np.rint(255 * garment.alpha).astype(np.uint8),

@@ -55,7 +55,7 @@ def small(tmp_path_factory):
 def test_a_draft_is_framed_and_flipped_with_its_person(drafted_set):
     for seed, sample in enumerate(PreparedSet(drafted_set).samples * 3):
         shown = example(sample, (48, 64), (28, 28), Augmentation(recolour=1), np.random.default_rng(seed))
-        assert np.array_equal(shown.draft, shown.image)
+        assert [np.array_equal(layer, shown.image) for layer in shown.drafts] == [True, True]
 
 
 def test_mini_starts_as_the_draft_and_loses_it_in_half_the_samples(drafted_set, small, tmp_path):

@@ -21,7 +21,7 @@ from wildvidfit.models.tryon.checkpoint import Checkpoint, Manifest, save_checkp
 from wildvidfit.models.tryon.conditions import fit_on_white, to_pixels
 from wildvidfit.models.tryon.model import TryOnModel, with_draft
 from wildvidfit.training.cache import TensorCache, file_marks
-from wildvidfit.training.pairs import PairSettings, PairTask, as_batch
+from wildvidfit.training.pairs import DRAFTS, PairSettings, PairTask, as_batch
 from wildvidfit.training.task import Batch, require
 from wildvidfit_guidance import Frame, Sampler, SamplerSettings
 
@@ -38,8 +38,8 @@ class DenoisingSettings(PairSettings):
 @torch.no_grad()
 def encode(model: TryOnModel, batch: Batch, size: tuple[int, int]) -> Batch:
     """The target's latents, and the conditions as inference builds them."""
-    draft = {"draft": model.autoencoder.encode(batch["draft"])} if "draft" in batch else {}
-    return draft | {
+    drafts = {name: model.autoencoder.encode(batch[name]) for name in DRAFTS if name in batch}
+    return drafts | {
         "latents": model.autoencoder.encode(batch["image"]),
         "person": model.person(batch["image"], batch["mask"], batch["pose"]),
         "context": model.garment(list(batch["garment"].cpu().numpy()), size),
@@ -47,7 +47,7 @@ def encode(model: TryOnModel, batch: Batch, size: tuple[int, int]) -> Batch:
 
 
 def denoising_loss(model: TryOnModel, batch: Batch) -> Tensor:
-    """`batch` holds what `encode` gives, and each sample's noise_seed, time and keep."""
+    """`batch` holds what `encode` gives, and each sample's noise_seed, time and keep, and perhaps its weight."""
     scheduler, context = model.scheduler, batch["context"]
     clean = model.canvas(batch["latents"], context)
     generators = (torch.Generator().manual_seed(seed) for seed in batch["noise_seed"].tolist())
@@ -56,7 +56,8 @@ def denoising_loss(model: TryOnModel, batch: Batch) -> Tensor:
     context = context * batch["keep"].view(-1, *[1] * (context.ndim - 1))
     prediction = model.network(scheduler.add_noise(clean, noise, timesteps), timesteps, batch["person"], context)
     targets = {"epsilon": noise, "sample": clean, "v_prediction": scheduler.get_velocity(clean, noise, timesteps)}
-    return mse_loss(prediction.float(), targets[scheduler.config.prediction_type])
+    errors = mse_loss(prediction.float(), targets[scheduler.config.prediction_type], reduction="none").mean((1, 2, 3))
+    return (errors * batch.get("weight", 1)).mean()
 
 
 def dress(model: TryOnModel, examples: Sequence[Example], settings: SamplerSettings) -> list[Pixels]:
@@ -143,11 +144,11 @@ class DenoisingTask(PairTask):
         """Rows: the garment, what the network sees, the truth, the result, and the result in the next garment."""
         examples, sampling = self.preview_examples(), self.manifest.sampling
         swapped = [
-            replace(shown, garment=examples[at - len(examples)].garment, draft=None)
+            replace(shown, garment=examples[at - len(examples)].garment, drafts=())
             for at, shown in enumerate(examples, 1)
         ]
         steps, scale = min(20, int(sampling.get("steps", 20))), float(sampling.get("guidance_scale", 2))
         tiles = [fit_on_white(shown.garment, self.size) for shown in examples]
-        tiles += [shown.agnostic_view() if shown.draft is None else shown.draft for shown in examples]
+        tiles += [shown.drafts[0] if shown.drafts else shown.agnostic_view() for shown in examples]
         tiles += [shown.image for shown in examples]
         return sheet(tiles + dress(model, examples + swapped, SamplerSettings(steps, scale)), len(examples))

@@ -19,6 +19,8 @@ from wildvidfit.errors import WildVidFitError
 from wildvidfit.models.tryon.conditions import image_tensor, mask_tensor
 from wildvidfit.training.task import Batch, Task, TrainSettings, require
 
+DRAFTS = ("draft", "goal")
+
 
 @dataclass
 class PairSettings(TrainSettings):
@@ -29,8 +31,8 @@ class PairSettings(TrainSettings):
 
 
 def as_batch(shown: Example) -> Batch:
-    draft = {} if shown.draft is None else {"draft": image_tensor([shown.draft])[0]}
-    return draft | {
+    drafts = {name: image_tensor([image])[0] for name, image in zip(DRAFTS, shown.drafts, strict=False)}
+    return drafts | {
         "image": image_tensor([shown.image])[0],
         "mask": mask_tensor([shown.mask])[0],
         "pose": image_tensor([shown.pose])[0],

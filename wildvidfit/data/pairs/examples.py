@@ -43,7 +43,7 @@ class Example:
     mask: Mask
     pose: Pixels
     garment: Pixels
-    draft: Pixels | None = None
+    drafts: tuple[Pixels, ...] = ()  # a draft and its goal, if the sample has them
 
     def agnostic_view(self) -> Pixels:
         """The agnostic image under the pose map, for people to look at."""
@@ -92,8 +92,9 @@ def example(
     parts, garment = _read(sample.parts, None), _read(sample.garment, "RGB")
     view = _view(parts, sample, size, augmentation.zoom, random)
     image, pose = view.cut(_read(sample.person, "RGB")), sample.pose.moved(view.from_source)
-    draft = view.cut(_read(sample.draft, "RGB")) if sample.draft else None
-    if random.random() < augmentation.recolour and draft is None:
+    files = (sample.draft, sample.goal or sample.person) if sample.draft else ()
+    drafts = tuple(view.cut(_read(file, "RGB")) for file in files)
+    if random.random() < augmentation.recolour and not drafts:
         dye = random_dye(random)
         image = dyed(image, dye, view.cut(where(parts, *CLOTH[sample.room.category]).astype(np.float32)))
         garment = dyed(garment, dye, _read(sample.garment_mask, "L") / np.float32(255))
@@ -102,11 +103,11 @@ def example(
         garment = bent(garment, augmentation.bend, random)
     if random.random() < augmentation.flip:
         image, parts, garment = (cv2.flip(layer, 1) for layer in (image, parts, garment))
-        draft = None if draft is None else cv2.flip(draft, 1)
+        drafts = tuple(cv2.flip(layer, 1) for layer in drafts)
         joints = transformed(pose.joints[MIRRORED_JOINTS], np.array([[-1, 0, size[0] - 1], [0, 1, 0]]))
         pose = Pose(joints, pose.confidence[MIRRORED_JOINTS], -pose.facing)
     mask = try_on_mask(parts, pose, sample.room)
-    return Example(image, mask, pose_map(pose, size), fit_on_white(garment, garment_size), draft)
+    return Example(image, mask, pose_map(pose, size), fit_on_white(garment, garment_size), drafts)
 
 
 def contact_sheet(samples: Sequence[Sample]) -> Pixels:

@@ -18,6 +18,7 @@ from wildvidfit.files import read_text
 VERSION = 1
 MANIFEST, INDEX = "wildvidfit-set.json", "index.jsonl"
 FILES = ("person", "parts", "garment", "garment_mask")
+OPTIONAL_FILES = ("draft", "goal")
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,11 @@ class Sample:
     is_worn: bool  # the garment was cut from a person
     split: str
     draft: Path | None = None  # a rough try-on of the garment, at the size of `person`
+    goal: Path | None = None  # what a model should make of that draft, if not `person`
 
     @property
     def files(self) -> list[Path]:
-        return [getattr(self, name) for name in FILES] + ([self.draft] if self.draft else [])
+        return [path for name in FILES + OPTIONAL_FILES if (path := getattr(self, name))]
 
     @classmethod
     def from_record(cls, folder: Path, record: dict[str, Any]) -> "Sample":
@@ -44,8 +46,8 @@ class Sample:
         if record["split"] not in SPLITS or not np.isfinite([*joints.flat, room.hem_drop, room.hem_radius]).all():
             raise ValueError("a split or a number is out of range")
         person, parts, garment, mask = (folder / record[name] for name in FILES)
-        draft = folder / record["draft"] if record.get("draft") else None
-        return cls(person, parts, garment, mask, pose, room, bool(record["worn"]), record["split"], draft)
+        draft, goal = (folder / record[name] if record.get(name) else None for name in OPTIONAL_FILES)
+        return cls(person, parts, garment, mask, pose, room, bool(record["worn"]), record["split"], draft, goal)
 
 
 def describe(pose: Pose, room: Room, is_worn: bool) -> dict[str, Any]:

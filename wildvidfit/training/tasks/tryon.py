@@ -33,6 +33,7 @@ class TryOnSettings(DenoisingSettings):
     edge_dropout: float = 0.0  # the share of samples with zeros for the edge map's features
     draft: bool = False  # the network takes the sets' drafts as a further condition
     draft_dropout: float = 0.5  # the share of samples that go without
+    draft_weight: float = 1.0  # of the others' loss, which is far smaller
     licence: str = ""  # shown to the model's users; give it if the data bars commercial use
 
 
@@ -45,6 +46,7 @@ class TryOnTask(DenoisingTask):
         corrects = settings.prediction == "sample" and not settings.base
         require("draft", corrects or not settings.draft, "false, unless prediction=sample and there is no base")
         require("draft_dropout", 0 <= settings.draft_dropout <= 1, "from 0 to 1")
+        require("draft_weight", 0 < settings.draft_weight < np.inf, "above 0")
         require("edge_dropout", 0 <= settings.edge_dropout <= settings.edge_map, "from 0 to 1, and 0 with no edge_map")
         require("garment_size", 14 <= settings.garment_size <= 1036, "from 14 to 1036")
         super().__init__(settings, data, work)
@@ -93,7 +95,10 @@ class TryOnTask(DenoisingTask):
         batch = super().encoded(model, batch)
         person, context = batch["person"], batch["context"]
         if self.settings.draft:
-            person = torch.where(batch["keep_draft"].view(-1, 1, 1, 1), with_draft(person, batch["draft"]), person)
+            kept = batch["keep_draft"].view(-1, 1, 1, 1)
+            person = torch.where(kept, with_draft(person, batch["draft"]), person)
+            weight = torch.where(batch["keep_draft"], self.settings.draft_weight, 1.0)
+            batch = batch | {"latents": torch.where(kept, batch["goal"], batch["latents"]), "weight": weight}
         if self.settings.edge_dropout:
             photo, edges = context.chunk(2, 2)
             context = torch.cat([photo, edges * batch["keep_edges"].view(-1, 1, 1)], 2)
