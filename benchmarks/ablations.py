@@ -45,6 +45,8 @@ CLIPS = {
 METRICS = ["warp_error", "flicker", "sharpness", "likeness", "colour_error"]
 NO_MAE, NO_SIMILARITY = {"mae.weight": 0}, {"similarity.weight": 0}
 UNGUIDED = NO_MAE | NO_SIMILARITY
+STRONG_MAE = {"mae.weight": 2000, "guidance.max_drop": 0.5}
+GUIDANCE = {"guidance.max_drop": 0.1, "guidance.chunk": 8, "similarity.size": 56}  # as tuned for mini
 Rows = dict[str, dict[str, Any]]
 
 
@@ -60,6 +62,7 @@ def tables(window: int, steps: int) -> dict[str, Rows]:
             "+ L_MAE": apart | few | NO_SIMILARITY,
             "+ L_SIM": apart | few,
             "+ co-denoising": few,
+            "Image-based + L_MAE alone": alone | few | {"shared_noise": False} | STRONG_MAE,
         },
         "4": {
             "No edge map, scale 2": alone | few | {"edge_map": False},
@@ -74,14 +77,11 @@ def tables(window: int, steps: int) -> dict[str, Rows]:
             "Frame by frame": alone | {"shared_noise": False},
         },
         "levers": {
-            "paper": {},
-            "guidance.every=3": {"guidance.every": 3},
-            "No guidance": UNGUIDED,
             "No guidance, no overlap: the base": plain,
             "attention=anchor anchors=first": plain | {"attention": "anchor", "anchors": "first"},
             "attention=anchor": plain | {"attention": "anchor"},
             "steps=15": plain | {"steps": 15},
-            "steps=8": plain | {"steps": 8},
+            "steps=10": plain | {"steps": 10},
             "cfg_share=0.5": plain | {"cfg_share": 0.5},
             "deep_every=2": plain | {"deep_every": 2},
             "every=2": plain | {"every": 2},
@@ -97,9 +97,9 @@ class Study:
     ) -> None:
         work.mkdir(parents=True, exist_ok=True)
         self.work, place, checkpoint = work, choose_device(device), Checkpoint.open(model)
-        self.window = frames // 2
-        windows = {"window": self.window, "stride": self.window // 2, "keep_detail": False}
-        self.engine = diffusion.load(model, place, paper(checkpoint.manifest) | windows | dict(settings))
+        chosen = {"window": 8, "stride": 4, "keep_detail": False, "precision": "fastest", **GUIDANCE, **settings}
+        self.engine = diffusion.load(model, place, paper(checkpoint.manifest) | chosen)
+        self.window = self.engine.settings.window
         self._weights = fingerprint(sorted(checkpoint.folder.rglob("*.safetensors")) if checkpoint.folder else model)
         self._scorer = Scorer(METRICS, PROTOCOLS["wildvidfit"], Networks(place))
         self.clips = dict(self._analysed(data, frames))
@@ -148,12 +148,14 @@ def main(
     model: str = "mini",
     device: str = "auto",
     only: Annotated[str, typer.Option(help="Which tables.")] = "5,4,presets,levers",
-    frames: Annotated[int, typer.Option(min=8, help="Of each clip; a window is half of them.")] = 16,
+    frames: Annotated[int, typer.Option(help="Of each clip; more than a window.")] = 12,
     steps: Annotated[int, typer.Option(help="In Tables 5 and 4.")] = 6,
     seeds: int = 3,
     lever_seeds: int = 1,
 ) -> None:
     study = Study(data, work, model, device, frames, parse_overrides(settings or []))
+    if frames <= study.window:
+        raise typer.BadParameter(f"--frames must be over the window's length, {study.window}.")
     for name in only.split(","):
         study.table(name, tables(study.window, steps)[name], range(lever_seeds if name == "levers" else seeds))
 

@@ -52,7 +52,7 @@ def measure(
 ) -> dict[str, tuple[float, float | None]]:
     """For the loop and each preset: seconds a frame, and peak gigabytes on a CUDA GPU."""
     place, clip = choose_device(device), frames_of(demo.CLIP, 0, frames)
-    engine = full_size_engine(kind, place, **settings)
+    engine = full_size_engine(kind, place, **{"mae.weight": 0, "similarity.weight": 0, **settings})
     crops, garment = record(clip[:loop_frames], demo.GARMENT, engine.size)
     items, tool = list(masked(crops, garment)), WildVidFit(engine, place)
 
@@ -70,7 +70,7 @@ def measure(
     plain_loop(engine, items[:1], garment, steps=1)
     found = {LOOP: timed(lambda: plain_loop(engine, items, garment, engine.settings.steps), len(items))}
     for name in qualities:
-        engine.configured({"quality": name})  # loads its guidance models
+        engine.configured({"quality": name})  # loads any guidance models
         found[name] = timed(lambda name=name: tool.generate(clip, demo.GARMENT, quality=name), len(clip))
     return found
 

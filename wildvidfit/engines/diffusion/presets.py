@@ -11,7 +11,6 @@ from wildvidfit.engines.diffusion.settings import (
     SimilaritySettings,
     resolve_settings,
 )
-from wildvidfit.models.backbone import BACKBONE
 from wildvidfit.models.tryon.checkpoint import CATVTON, PUBLISHED_CATVTON, Manifest
 from wildvidfit_guidance import SamplerSettings
 
@@ -34,19 +33,21 @@ def paper(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def balanced(own: DiffusionSettings, manifest: Manifest) -> dict[str, Any]:
-    levers = {"attention": "anchor", "stride": own.window, "cache_condition": True}
-    levers |= {"steps": min(own.steps, 15), "guidance.every": max(own.guidance.every, 3)}
-    if manifest.autoencoder == Manifest.autoencoder:  # the tiny one knows no other latents
-        levers["guidance.decoder"] = "tiny-autoencoder"
-    if own.similarity.model == SimilaritySettings.model:
-        levers["similarity.model"] = BACKBONE
-    return levers
+def balanced(own: DiffusionSettings) -> dict[str, Any]:
+    """With anchors, a frame does not depend on its window, so windows need not overlap.
+
+    Guidance is half of the paper's cost, and steadied nothing that shared noise had left: see the method's page.
+    """
+    once = {"attention": "none" if own.attention == "none" else "anchor", "cache_condition": True}
+    return once | {"steps": min(own.steps, 15), "mae.weight": 0, "similarity.weight": 0}
 
 
-def fast(own: DiffusionSettings, manifest: Manifest) -> dict[str, Any]:
-    levers = {"steps": min(own.steps, 10), "cfg_share": min(own.cfg_share, 0.5), "every": max(own.every, 2)}
-    return balanced(own, manifest) | levers | {"mae.weight": 0, "similarity.weight": 0}
+def fast(own: DiffusionSettings) -> dict[str, Any]:
+    return balanced(own) | {
+        "steps": min(own.steps, 10),
+        "cfg_share": min(own.cfg_share, 0.5),
+        "every": max(own.every, 2),
+    }
 
 
 def with_preset(manifest: Manifest, layers: Sequence[Layer]) -> DiffusionSettings:
@@ -58,7 +59,7 @@ def with_preset(manifest: Manifest, layers: Sequence[Layer]) -> DiffusionSetting
     if quality == "paper":
         return resolve_settings(*below, paper(manifest), *above)
     own = resolve_settings(*below)
-    levers = {"balanced": balanced, "fast": fast}[quality](own, manifest)
+    levers = {"balanced": balanced, "fast": fast}[quality](own)
     # Windows must still lie end to end if a later layer changes their length.
     levers["stride"] = resolve_settings(*below, levers, *above, {"stride": 1, "deep_every": 1}).window
     return resolve_settings(*below, levers, *above)
