@@ -35,6 +35,11 @@ def dyed(path, colour):
     return path
 
 
+def jeans():
+    outline = [(130, 30), (270, 30), (300, 480), (225, 480), (200, 170), (175, 480), (100, 480)]
+    return cv2.fillPoly(np.full((512, 400, 3), 245, np.uint8), [np.int32(outline)], (45, 65, 120))
+
+
 def worn_where(path, colour):
     """Where a result's first frame has that hue."""
     hsv = cv2.cvtColor(next(open_source(path).frames()).image, cv2.COLOR_RGB2HSV).astype(int)

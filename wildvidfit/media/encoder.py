@@ -41,8 +41,8 @@ CONTAINERS = {
     ".webm": Container("webm", "libvpx-vp9", "libopus", frozenset({"opus", "vorbis"})),
 }
 _OPTIONS = {
-    # With B-frames, MP4 gets the end of a clip of uneven timing wrong.
-    "libx264": {"preset": "veryfast", "crf": "15", "bf": "0"},
+    # With B-frames, MP4 gets the end of a clip of uneven timing wrong. A job may resume on another kind of CPU.
+    "libx264": {"preset": "veryfast", "crf": "15", "bf": "0", "x264-params": "cpu-independent=1"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "7", "row-mt": "1", "crf": "16", "b": "0"},
 }
 # Before each packet of a piece: its stamp, duration and length, whether it is a keyframe, and whether the last.
