@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Pose
@@ -76,7 +75,9 @@ class Form:
             length = max(float(np.linalg.norm(end - start)), 1)
             (dx, dy), x, y = (end - start) / length, self._x - start[0], self._y - start[1]
             along, aside = (x * dx + y * dy) / length, x * dy - y * dx
-            bones.append((along, aside, cv2.magnitude(aside, (along - np.clip(along, 0, 1)) * length)))
+            beyond = (along - np.clip(along, 0, 1)) * length
+            # Not cv2.magnitude, whose last bits depend on where its arrays lie in memory.
+            bones.append((along, aside, np.sqrt(aside * aside + beyond * beyond)))
         (upper, upper_aside, upper_distance), (lower, lower_aside, lower_distance) = bones
         # The lower bone wins where the two overlap, as a folded forearm lies over its upper arm.
         second = (lower_distance < upper_distance) | ((lower > 0.3) & (lower_distance < shape[1][-2] * self.unit))
