@@ -23,7 +23,7 @@ def _parts(value: object) -> Iterator[bytes]:
         yield _content(value.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     elif isinstance(value, np.ndarray | Image.Image):
         array = np.asarray(value)
-        yield repr((array.shape, array.dtype)).encode() + hashlib.sha256(np.ascontiguousarray(array)).digest()
+        yield repr((array.shape, array.dtype)).encode() + hashlib.sha256(np.ascontiguousarray(array).data).digest()
     elif is_dataclass(value):
         yield from _parts([getattr(value, field.name) for field in fields(value)])
     elif isinstance(value, Mapping):

@@ -31,7 +31,8 @@ class Fitted:
 
 class Fitting:
     def __init__(self, engine: Engine, outfit: list[Garment], masks: Source | None, sampler: KeyframeSampler) -> None:
-        self._engine, self._outfit, self._masks, self._sampler = engine, outfit, masks and Reel(masks), sampler
+        self._engine, self._outfit, self._sampler = engine, outfit, sampler
+        self._masks = Reel(masks) if masks else None
         self._categories = {garment.kind.category for garment in outfit}
         self.kinds = [garment.kind for garment in outfit]
         self._notes: list[tuple[str, ...]] = []
@@ -58,7 +59,7 @@ class Fitting:
         meter.dressed(span.first)
         crops = Crops(span.source, span.track, views, masks, keyframes)
         patches = self._engine.render(crops, self._outfit, lambda done: meter.dressed(span.first + done))
-        layers = (view and (next(patches), view) for view in views)
+        layers = ((next(patches), view) if view else None for view in views)
         for index, (layer, frame) in enumerate(zip(layers, crops.frames(), strict=True)):
             yield Fitted(index, frame, layer)
             meter.dressed(span.first + index + 1)

@@ -32,7 +32,8 @@ class Wardrobe:
 
     def _cut(self, picture: Picture, category: Category | None) -> Garment:
         key = fingerprint(picture.image, picture.alpha, category)
-        self._garments[key] = self._garments.pop(key, None) or self._cutter.cut(picture, category)
+        known = self._garments.pop(key, None)  # put back below, as the newest
+        self._garments[key] = known or self._cutter.cut(picture, category)
         if len(self._garments) > REMEMBERED:
             del self._garments[next(iter(self._garments))]
         return self._garments[key]

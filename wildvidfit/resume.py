@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from zipfile import BadZipFile
 
 import cv2
@@ -32,7 +32,12 @@ def unfinished_folder(output: Path) -> Path:
 
 def _save(mark: Bookmark, sizes: list[int], path: Path) -> None:
     person = {f"identity.{name}": value for name, value in asdict(mark.identity).items()} if mark.identity else {}
-    place = {"done": mark.done, "dressed": mark.dressed, "is_end": mark.is_end, "time": mark.time or 0.0}
+    place: dict[str, Any] = {
+        "done": mark.done,
+        "dressed": mark.dressed,
+        "is_end": mark.is_end,
+        "time": mark.time or 0.0,
+    }
     with written_whole(path) as draft, draft.open("wb") as file:
         np.savez(file, version=VERSION, sizes=sizes, **place, **person)
 

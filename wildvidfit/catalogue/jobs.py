@@ -61,7 +61,7 @@ def _inputs(name: str | Path, suffixes: set[str], results: Path, notes: list[str
     if folder.resolve() == results.resolve():
         raise WildVidFitError(f"{name} holds inputs, so the results cannot go there too. Choose another --output.")
     holds_results = results.resolve().is_relative_to(folder.resolve())
-    found, others = [], []
+    found, others = list[Input](), list[Input]()
     for path in files_under(folder):
         if not (holds_results and path.resolve().is_relative_to(results.resolve())):
             entry = Input(path, path.relative_to(folder).as_posix())

@@ -54,7 +54,8 @@ class Crops:
         """The source's frames. One that a crop was just cut from is not read again."""
         own = enumerate(self.source.frames())
         for index in range(len(self.views)):
-            yield self._last_cut.pop(index, None) or next(frame for number, frame in own if number == index)
+            shared = self._last_cut.pop(index, None)
+            yield shared or next(frame for number, frame in own if number == index)
 
     def __iter__(self) -> Iterator[Crop]:
         frames = zip(self.track.records, self.views, self.source.frames(), self._mask_pictures(), strict=False)
