@@ -55,7 +55,8 @@ class Fitting:
         rooms = [Room.for_garment(garment) for garment in self._outfit]
         views = plan_views(span.track, self._categories, span.source.size, self._engine.crop_size, rooms)
         views = [view if others or index in keyframes else None for index, view in enumerate(views)]
-        masks = self._masks and Excerpt(self._masks, 0 if self._masks.source.is_still else span.first, len(views))
+        reel = self._masks
+        masks = Excerpt(reel, 0 if reel.source.is_still else span.first, len(views)) if reel else None
         meter.dressed(span.first)
         crops = Crops(span.source, span.track, views, masks, keyframes)
         patches = self._engine.render(crops, self._outfit, lambda done: meter.dressed(span.first + done))

@@ -33,12 +33,12 @@ def sampled(source: Source, count: int) -> Source:
     return samples
 
 
-def labelled(image: Pixels, text: str, left: int = 0, top: int = 0, size: float = 0.5) -> Pixels:
-    """Writes white on a dark strip, in place."""
-    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
-    cv2.rectangle(image, (left, top), (left + width + height, top + 2 * height), (30, 30, 30), cv2.FILLED)
-    place = (left + height // 2, top + height * 7 // 5)
-    return cv2.putText(image, text, place, cv2.FONT_HERSHEY_SIMPLEX, size, (255, 255, 255), 1, cv2.LINE_AA)
+def _captioned(tile: Pixels, text: str) -> Pixels:
+    """White on a dark strip, in the top left corner."""
+    font = cv2.FONT_HERSHEY_SIMPLEX, 0.55
+    (width, height), _ = cv2.getTextSize(text, *font, 1)
+    tile[: 2 * height, : width + height] = 30
+    return cv2.putText(tile, text, (height // 2, height * 7 // 5), *font, (255, 255, 255), 1, cv2.LINE_AA)
 
 
 def sheet(columns: Iterable[tuple[Pixels, Pixels, str]]) -> StillSource:
@@ -48,7 +48,7 @@ def sheet(columns: Iterable[tuple[Pixels, Pixels, str]]) -> StillSource:
         tinted = np.where((before != after).any(-1, keepdims=True), before // 2 + np.array(TINT, np.uint8) // 2, before)
         size = max(round(TILE_HEIGHT * before.shape[1] / before.shape[0]), 1), 3 * TILE_HEIGHT
         tile = cv2.resize(np.vstack([before, tinted, after]), size, interpolation=cv2.INTER_AREA)
-        tiles.append(labelled(tile, caption) if caption else tile)
+        tiles.append(_captioned(tile, caption) if caption else tile)
     return StillSource(Picture(np.hstack(tiles), None, "a preview"))
 
 
