@@ -1,5 +1,5 @@
-# KeyTailor as in its paper, on video pairs from wildvidfit-prepare --clips. It has never run: it needs a GPU of 80 GB
-# or more. The paper dresses first frames with a diffusion model: for that, set first_frame and first_frame_rank.
+# KeyTailor as in its paper, on video pairs from wildvidfit-prepare --clips. It has never run on Wan's weights. The
+# paper dresses first frames with a diffusion model: for that, set first_frame and first_frame_rank.
 task: keytailor
 base: Wan-AI/Wan2.1-I2V-14B-720P-Diffusers
 width: 816
