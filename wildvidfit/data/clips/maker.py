@@ -120,8 +120,8 @@ class ClipMaker(Maker):
             size = first.image.shape[1], first.image.shape[0]
             write_clip(folder / FOLDER, masked(crops, [garment]), size, source.frame_rate, garment)
             facts = {"frame": next(number for number, record in enumerate(track.records) if record), "frames": len(cut)}
-        facts |= describe(first.pose, Room.for_garment(garment), entry.garment is None)
-        return {"records": [_first_frame(folder, first, garment) | facts], "skips": skips}
+            facts |= describe(first.pose, Room.for_garment(garment), entry.garment is None)
+            return {"records": [_first_frame(folder, first, garment) | facts], "skips": skips}
 
 
 def _first_frame(folder: Path, crop: Crop, garment: Garment) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class KeyTailorEngine:
 
     @property
     def description(self) -> str:
-        stills = self._image_engine and f"keyframes by {self._image_engine.description}"
+        stills = f"keyframes by {self._image_engine.description}" if self._image_engine else ""
         return f"{self._name} ({'; '.join(filter(None, ['KeyTailor', self._weights.manifest.licence, stills]))})"
 
     @property
