@@ -40,7 +40,7 @@ CLIPS = {
     "arm_raise": (200, "tropical_print_shirt.jpg"),
     "football": (80, "colour_block_polo.jpg"),
     "turn_tee_shorts": (40, "dark_print_tee.jpg"),
-    "turn_navy_dress": (60, "peach_long_sleeve_blouse.jpg"),
+    "turn_navy_dress": (60, "floral_long_sleeve.jpg"),
 }
 METRICS = ["warp_error", "flicker", "sharpness", "likeness", "colour_error"]
 NO_MAE, NO_SIMILARITY = {"mae.weight": 0}, {"similarity.weight": 0}

@@ -91,10 +91,12 @@ def _tallied(engine: DiffusionEngine, tally: Tally, checker: Any) -> Iterator[No
     model, sampler, settings = engine.model, engine.sampler, engine.settings
 
     def kind_of_step(step: int, _latents: Tensor, _frames: Any, anchors: int, _place: int = 0) -> Hashable:
-        return settings.attention, settings.cache_condition, anchors, sampler._scale(step) != 1
+        # A step that reuses features is first met just after the step that keeps them, so both really run.
+        reuse = settings.deep_every, step % settings.deep_every > 0
+        return settings.attention, settings.cache_condition, anchors, sampler._scale(step) != 1, reuse
 
-    if settings.deep_every > 1:
-        raise SystemExit("A step with deep_every depends on the one before it, so it cannot be counted alone.")
+    if settings.deep_every > 1 and settings.cfg_share < 1:
+        raise SystemExit("With both deep_every and cfg_share, steps that look alike differ in cost. Count them apart.")
     guidance = settings.guidance.decoder, settings.similarity.model, settings.mae.weight, settings.similarity.weight
     counted: list[tuple[Any, ...]] = [
         (model, "garment", "encoding"),

@@ -12,6 +12,7 @@ from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.engines.base import Patch
 from wildvidfit.engines.diffusion import load
 from wildvidfit.engines.diffusion.between import Denoised, carried
+from wildvidfit.engines.diffusion.dresser import masked
 from wildvidfit.engines.diffusion.presets import with_preset
 from wildvidfit.engines.diffusion.settings import DiffusionSettings
 from wildvidfit.errors import WildVidFitError
@@ -138,3 +139,9 @@ def test_compiled_blocks_give_the_same_result(small_checkpoints, engine):
         result = latents(compiled, make_crops(2))
     assert len(blocks) > 20 and graphs
     torch.testing.assert_close(result, latents(engine, make_crops(2)))
+
+
+def test_no_frame_is_skipped_across_a_fast_movement():
+    crops = make_crops(8)
+    crops[3:] = [replace(crop, pose=crop.pose.moved(np.array([[1, 0, 9], [0, 1, 0]]))) for crop in crops[3:]]
+    assert [len(item.alphas) for item in masked(crops, TOP, every=4)] == [1, 2, 1, 4]

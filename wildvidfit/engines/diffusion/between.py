@@ -6,17 +6,25 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.flow import flow, grey, pulled
+from wildvidfit.analysis.masks import SURE
 from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.engines.base import Patch
 
 AGREEMENT = 8.0  # levels by which a well-followed pixel may differ from where it came from
+FARTHEST = 0.35  # torso lengths that a joint may move between denoised frames; past that, the flow tears sleeves
 
 
 @dataclass(frozen=True)
 class Denoised:
     given: Pixels
     patch: Patch
+
+
+def is_too_far(first: Pose, second: Pose) -> bool:
+    moved = np.linalg.norm(second.joints - first.joints, axis=1)
+    return bool((moved[np.minimum(first.confidence, second.confidence) > SURE] > FARTHEST * first.torso_length).any())
 
 
 def _vote(image: Pixels, key: Denoised, nearness: float, drafted: bool) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ from wildvidfit.analysis.garment.types import Garment
 from wildvidfit.analysis.masks import Room, paste_alpha, steady_masks
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.base import Crop, Patch, Worked
-from wildvidfit.engines.diffusion.between import Denoised, carried
+from wildvidfit.engines.diffusion.between import Denoised, carried, is_too_far
 from wildvidfit.engines.diffusion.denoiser import ConditionOnce
 from wildvidfit.engines.diffusion.layers import over
 from wildvidfit.engines.diffusion.safety import CHECK_EVERY
@@ -53,19 +53,19 @@ def _batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 def masked(crops: Iterable[Crop], garment: Garment, every: int = 1) -> Iterator[Masked]:
-    """One crop in `every` of each shot, with its first and last."""
+    """One crop in `every` of each shot, with its first and last, and more where the person moves too fast to follow."""
     room = Room.for_garment(garment)
     for _, shot in groupby(crops, lambda crop: crop.shot):
         ahead, behind = tee(shot)
         masks = steady_masks(((crop.parts, crop.pose) for crop in ahead), room)
-        alphas = []
-        for index, (now, following) in enumerate(pairwise(chain(zip(behind, masks, strict=True), [None]))):
+        alphas, last = [], None
+        for now, following in pairwise(chain(zip(behind, masks, strict=True), [None])):
             assert now
             crop, mask = now[0], now[1] if now[0].user_mask is None else now[0].user_mask
             alphas.append(np.ceil(255 * paste_alpha(mask, crop.parts, crop.pose, room.category)).astype(np.uint8))
-            if index % every == 0 or following is None:
+            if last is None or following is None or len(alphas) == every or is_too_far(last, following[0].pose):
                 yield Masked(crop, mask, alphas)
-                alphas = []
+                alphas, last = [], crop.pose
 
 
 class Dresser:

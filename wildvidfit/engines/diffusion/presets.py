@@ -15,6 +15,7 @@ from wildvidfit.models.tryon.checkpoint import CATVTON, PUBLISHED_CATVTON, Manif
 from wildvidfit_guidance import SamplerSettings
 
 Layer = Mapping[str, Any]
+SHORTER = {"balanced": {"steps": 22, "every": 1}, "fast": {"steps": 16, "every": 3}}
 
 
 def paper(manifest: Manifest) -> dict[str, Any]:
@@ -33,20 +34,19 @@ def paper(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def balanced(own: DiffusionSettings) -> dict[str, Any]:
+def shortened(own: DiffusionSettings, steps: int, every: int) -> dict[str, Any]:
     """With anchors, a frame does not depend on its window, so windows need not overlap.
 
     Guidance is half of the paper's cost, and steadied nothing that shared noise had left: see the method's page.
     """
-    once = {"attention": "none" if own.attention == "none" else "anchor", "cache_condition": True}
-    return once | {"steps": min(own.steps, 15), "mae.weight": 0, "similarity.weight": 0}
-
-
-def fast(own: DiffusionSettings) -> dict[str, Any]:
-    return balanced(own) | {
-        "steps": min(own.steps, 10),
-        "cfg_share": min(own.cfg_share, 0.5),
-        "every": max(own.every, 2),
+    return {
+        "attention": "none" if own.attention == "none" else "anchor",
+        "cache_condition": True,
+        "steps": min(own.steps, steps),
+        "deep_every": 2 if own.steps >= steps else own.deep_every,  # a few steps lie too far apart to share features
+        "every": max(own.every, every),
+        "mae.weight": 0,
+        "similarity.weight": 0,
     }
 
 
@@ -58,8 +58,7 @@ def with_preset(manifest: Manifest, layers: Sequence[Layer]) -> DiffusionSetting
     below, above = layers[: named[-1]], layers[named[-1] :]
     if quality == "paper":
         return resolve_settings(*below, paper(manifest), *above)
-    own = resolve_settings(*below)
-    levers = {"balanced": balanced, "fast": fast}[quality](own)
+    levers = shortened(resolve_settings(*below), **SHORTER[quality])
     # Windows must still lie end to end if a later layer changes their length.
     levers["stride"] = resolve_settings(*below, levers, *above, {"stride": 1, "deep_every": 1}).window
     return resolve_settings(*below, levers, *above)
