@@ -37,11 +37,19 @@ sampling:
   draft: true
   keep_detail: true
   steps: 2
+  strength: 0.5
   guidance_scale: 1.0
-  attention: anchor
+  attention: none  # across frames it changes this model's light by almost nothing
+  stride: 16
+  cache_condition: true
+  precision: fastest
   mae:
     model: mini-videomae
     weight: 0
   similarity:
     model: facebook/dinov2-small
     weight: 0
+    size: 56
+  guidance:
+    max_drop: 0.1
+    chunk: 8
