@@ -25,7 +25,7 @@ LONGEST_TORSO = 135  # pixels of the network's input; the head was trained round
 MOST_PEOPLE = 8
 CLOSER_LOOKS = ((1.25, True), (1.5, False))  # for a photo: each further reading's zoom, and whether it is mirrored
 # The head is overconfident about lower garments: it takes wide trousers for dresses, and dresses under tops for skirts.
-LOWER_ODDS = {Part.DRESS: 1, Part.SKIRT: 0.1, Part.TROUSERS: 3}
+LOWER_ODDS = {Part.DRESS: 1, Part.SKIRT: 0.3, Part.TROUSERS: 2}
 FOUND, PRESENT = 0.2, 0.25  # the finder's least score: in a search, and in a crop round one person
 
 
