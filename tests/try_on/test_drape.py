@@ -200,7 +200,7 @@ def test_a_badge_stays_only_on_its_lanyard():
     alone = crop.parts.copy()
     alone[badge] = Part.CARRIED
     hanging = alone.copy()
-    hanging[int(crop.pose.joints[SHOULDERS, 1].mean()) - 15 : y, x - 4 : x + 4] = Part.CARRIED
+    hanging[int(crop.pose.joints[SHOULDERS, 1].mean()) - 30 : y, x - 4 : x + 4] = Part.CARRIED
     image = crop.image.copy()
     image[hanging == Part.CARRIED] = 250
     painted = [shows(dressed(replace(crop, image=image, parts=parts), top()), MAGENTA) for parts in (alone, hanging)]

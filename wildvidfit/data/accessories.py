@@ -27,7 +27,7 @@ def _worn_over(figure: Figure, lines: list[tuple[Floats, float]], paint: Pixels)
 def _webbing(figure: Figure, random: np.random.Generator) -> Pixels:
     size = (figure.image.shape[1], figure.image.shape[0])
     lettering = noise(random, (size[0] // 3, size[1] // 3), size) * random.exponential(14)
-    return np.clip(np.float32(random_colour(random)) + lettering[..., None], 0, 255).astype(np.uint8)
+    return np.clip(np.array(random_colour(random)) + lettering[..., None], 0, 255).astype(np.uint8)
 
 
 def _curve(start: Floats, bend: Floats, end: Floats) -> Floats:

@@ -19,7 +19,7 @@ from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
-SOFT_EDGED = (Part.HAIR, Part.HANDS, Part.ARMS)
+SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
 JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT),
@@ -156,9 +156,9 @@ class Canvas:
         self.lay(cover[box], colours, part, box)
 
     def patch(self) -> Patch:
-        front = where(self.crop.parts, *SOFT_EDGED) & (self.parts == self.crop.parts)
         replaced = self._clothed & where(self.crop.parts, *CLOTHES)
-        softened = soften_overlaps(self.crop.image, self.image, front, replaced, self.unit)
-        allowed = True if self.crop.user_mask is None else self.crop.user_mask
-        alpha = self._touched | (softened & allowed)
-        return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), alpha.astype(np.float32))
+        for parts, reach in SOFT_EDGES.items():
+            front = where(self.crop.parts, *parts) & (self.parts == self.crop.parts)
+            softened = soften_overlaps(self.crop.image, self.image, front, replaced, max(reach * self.unit, 2))
+            self._touched |= softened if self.crop.user_mask is None else softened & self.crop.user_mask
+        return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), self._touched.astype(np.float32))

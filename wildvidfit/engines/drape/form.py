@@ -13,7 +13,7 @@ from wildvidfit.engines.drape.fields import Box, chosen, profile
 ARMS = [list(arm) for arm in zip(SHOULDERS, ELBOWS, WRISTS, strict=True)]
 DEPTH = 0.68  # of the trunk, against its width
 # Radii in torso lengths, at places along the limb.
-ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.116, 0.108, 0.086, 0.09, 0.056])
+ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.112, 0.102, 0.08, 0.084, 0.054])
 LEG_SHAPE = ([0, 1, 1.3, 2], [0.18, 0.11, 0.115, 0.062])
 
 

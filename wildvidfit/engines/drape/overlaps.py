@@ -6,8 +6,6 @@ import numpy as np
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.fields import around, blurred, grown, ramp
 
-REACH = 0.045  # torso lengths to each side of the labels' edge
-
 
 def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...], step: int) -> tuple[Floats, Floats]:
     """At those cells of `step` pixels: the region's mean colour close by, and its variance."""
@@ -19,9 +17,8 @@ def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...]
     return means[:, :3], np.where(total[:, 0] > 0.02, variance, 1e6)
 
 
-def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, unit: float) -> Mask:
-    """Changes `new` along the edge between `front` and the cloth that was `replaced`, and tells where."""
-    reach = max(REACH * unit, 2)
+def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach: float) -> Mask:
+    """Changes `new` within `reach` of the edge between `front` and the cloth that was `replaced`, and tells where."""
     near_front, near_cloth = grown(front, reach), grown(replaced, reach)
     edge = near_front & near_cloth & (front | replaced)
     if not edge.any():

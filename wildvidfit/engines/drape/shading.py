@@ -25,7 +25,8 @@ class Shading:
 def _dyed(colours: Floats, usual: Floats, lightness: Floats) -> Mask:
     """Shadow changes lightness a little and hue hardly at all; anything else is dye."""
     hue = (usual + FLARE) / np.linalg.norm(usual + FLARE)
-    astray = cv2.transform(colours + FLARE, np.eye(3) - np.outer(hue, hue))
+    shaded = (usual + 4) / np.linalg.norm(usual + 4)  # shadow dims the dye, and not the flare
+    astray = cv2.transform(colours - usual.astype(np.float32), np.eye(3) - np.outer(shaded, shaded))
     tolerance = (0.06 + 0.16 * np.ptp(hue)) * np.linalg.norm(usual + FLARE) + 2
     off_hue = cv2.transform(np.square(astray), np.ones((1, 3))) > tolerance**2
     steepest = np.interp(usual.mean(), [90, 210], [0.4, 0.15])  # light cloth fills its own shadows
@@ -46,7 +47,7 @@ def _of_surface(image: Pixels, surface: Mask, unit: float) -> Floats:
     broad = mean_near(lightness, clean, 0.08 * unit)
     # The darker the old cloth, the more of its detail is the camera's noise.
     fine, gain = (
-        float(np.interp(usual_grey - FLARE, [25, 110], ends)) for ends in ([0.6 + 0.006 * unit, 0.5], [2.6, 4.2])
+        float(np.interp(usual_grey - FLARE, [25, 110], ends)) for ends in ([0.6 + 0.006 * unit, 0.5], [2.6, 4.4])
     )
     detail = blurred((lightness - broad) * clean, fine) * plainness
     light = 0.8 * np.clip(broad, -0.45, 0.2) * blurred(plainness, 0.06 * unit) + 0.4 * np.tanh(detail * gain)

@@ -31,7 +31,7 @@ def lay_round_trunk(
     sine, on_back = np.sin(angle), np.cos(angle) < 0
     flat = (1 - CURVE) * sine + CURVE * 2 / np.pi * np.arcsin(sine)
     # Folds bend the print a little.
-    bend = 0.045 * canvas.shading.relief
+    bend = 0.03 * canvas.shading.relief
     flat, along = narrowing * flat + bend / size[0], along - bend / size[1]
     pixels = (size[0] * canvas.unit * MAGNIFIED / narrowing, size[1] * canvas.unit)
     colours = pattern.front.at(flat, along, pixels)
