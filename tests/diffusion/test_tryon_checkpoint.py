@@ -54,7 +54,7 @@ def test_a_hub_id_loads_like_a_folder(folder, tmp_path):
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
-        ("catvtn", "no model 'catvtn'. Give auto, drape, catvton"),
+        ("catvtn", "no model 'catvtn'. Give auto, drape, mini, catvton"),
         ("runs/smal", "no model folder 'runs/smal'"),
         ("runs", "'runs' has no model_index.json"),
         ("shop/absent", "Cannot get the model 'shop/absent'"),

@@ -75,7 +75,7 @@ class PaperModel(TryOnModel):
         self.garment_encoder = garment_encoder
 
     def person(self, images: Tensor, masks: Tensor, poses: Tensor, draft: Tensor | None = None) -> Tensor:
-        takes_draft: bool = self.network.config.takes_draft
+        takes_draft = isinstance(self.network, TryOnNetwork) and self.network.config.takes_draft
         given = draft if takes_draft else None
         latents = self.autoencoder.encode(agnostic_image(images, masks)) if given is None else given
         maps = avg_pool2d(torch.cat([masks, poses / 2 + 0.5], 1), self.autoencoder.downscale).to(latents)
