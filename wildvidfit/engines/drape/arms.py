@@ -7,7 +7,7 @@ from wildvidfit.analysis.body import PALMS, WRISTS, Part, where
 from wildvidfit.analysis.geometry import bounds
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import around, depth, grown, profile, ramp, rounded, within
+from wildvidfit.engines.drape.fields import around, depth, grown, joined, profile, ramp, within
 from wildvidfit.engines.drape.form import ARMS
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
@@ -114,10 +114,10 @@ class Arm:
         closeness = np.count_nonzero(free & (limb.gap < 0.035 * unit)) / (np.count_nonzero(free) + 1)
         outline = free & (limb.gap < np.interp(closeness, [0.7, 0.9], [0, 0.02]) * unit) & (canvas.wearer.sleeve > 1.2)
         real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
-        # Rounded together with the real arm, so that no corner shows where the two meet.
         # An upper arm lies inside its old sleeve, wherever its joints were guessed to be.
         solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
-        flesh = rounded(solid | outline | (to_hand & uncovered) | real, 0.028 * unit)
+        solid &= (limb.along < 1.4) | grown(uncovered, 0.05 * unit)
+        flesh = joined(solid | outline | (to_hand & uncovered), real, 0.2 * unit)
         flesh &= self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
         flesh &= grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
         canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & (limb.along > 1.1) & ~real, 0.35)

@@ -57,6 +57,13 @@ def rounded(mask: Mask, sigma: float) -> Mask:
     return blurred(mask, sigma) > 0.5
 
 
+def joined(drawn: Mask, real: Mask, reach: float) -> Mask:
+    """A drawn limb and the real one that it meets, with the step between their outlines drawn out into a taper."""
+    whole = blurred(drawn | real, 0.13 * reach)
+    tapered = (blurred(real, 0.45 * reach) > 0.015) & ~grown(real, 0.04 * reach) & (whole < 0.8)
+    return (whole > 0.5) & (~tapered | (blurred(whole > 0.5, 0.25 * reach) > 0.56))
+
+
 def ramp(values: Floats, start: float, end: float) -> Floats:
     """0 at `start`, 1 at `end`, and level beyond them."""
     return ((values - np.float32(start)) * np.float32(1 / (end - start))).clip(0, 1)

@@ -6,7 +6,7 @@ from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import grown, profile, ramp
+from wildvidfit.engines.drape.fields import around, grown, joined, profile, ramp
 from wildvidfit.engines.drape.form import LEG_SHAPE, apparent_width
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.shading import creases
@@ -19,9 +19,15 @@ THIGH = 0.8  # torso lengths
 
 def bare_legs(canvas: Canvas, old: Mask) -> None:
     """Take old cloth off the legs."""
+    if not old.any():
+        return
+    box = around(old, 0.3 * canvas.unit)
+    canvas, old = canvas.window(box), old[box]
     canvas.clear(old)
+    real, near = canvas.has(Part.LEGS), grown(old, 0.04 * canvas.unit)
     for leg in canvas.form.legs:
-        flesh = (leg.gap < 0) & grown(old, 0.04 * canvas.unit) & ~canvas.has(Part.SHOES, Part.ARMS, Part.TOP)
+        flesh = joined((leg.gap < 0) & near, real & (leg.gap < 0.05 * canvas.unit), 0.22 * canvas.unit)
+        flesh &= near & ~canvas.has(Part.SHOES, Part.ARMS, Part.TOP)
         canvas.lay_skin(
             flesh & (~canvas.has(Part.LEGS) | grown(old, 2 * canvas.rim)), leg.distance / leg.radius, Part.LEGS
         )
