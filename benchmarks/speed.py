@@ -13,8 +13,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import av
 import typer
@@ -93,6 +96,19 @@ def drape(clip: Path, garment: Path, work: Path) -> None:
     compare({f"plain DINOv2-small, {frames} frames": plain, "the command": dress(clip, garment, work / "out.mp4")})
 
 
+@cache
+def loaded_tool() -> Any:
+    from wildvidfit import WildVidFit
+
+    return WildVidFit.from_pretrained()
+
+
+def api_seconds(video: Path, garment: Path, output: Path) -> float:
+    tool, started = loaded_tool(), time.perf_counter()
+    tool.generate(video, garment, output)
+    return time.perf_counter() - started
+
+
 def sizes(clip: Path, garment: Path, work: Path) -> None:
     clips = {height: resized(clip, height, SIZE_FRAMES, work / f"{height}.mp4") for height in (720, 360, 2160)}
     with av.open(clip) as source:
@@ -107,15 +123,10 @@ def sizes(clip: Path, garment: Path, work: Path) -> None:
     costs["a photo, 24-megapixel garment"] = dress(photo, huge, still)
     costs["--preview of the whole clip"] = dress(clip, garment, still, "--preview")
     costs["--preview at 2160p"] = dress(clips[2160], garment, still, "--preview")
-
-    from wildvidfit import WildVidFit
-
-    tool = WildVidFit.from_pretrained()
-    tool.generate(photo, huge, still)
-    for name, source_file, output in (("a photo", photo, still), (f"{SIZE_FRAMES} frames at 720p", clips[720], video)):
-        started = time.perf_counter()
-        tool.generate(source_file, garment, output)
-        costs[f"API, loaded: {name}"] = time.perf_counter() - started, 0
+    with ProcessPoolExecutor(1) as apart:  # or later commands would inherit the model's memory
+        apart.submit(api_seconds, photo, huge, still).result()
+        for name, *job in (("a photo", photo, garment, still), (f"{SIZE_FRAMES} frames", clips[720], garment, video)):
+            costs[f"API, loaded: {name}"] = apart.submit(api_seconds, *job).result(), 0
     compare(costs)
 
 
