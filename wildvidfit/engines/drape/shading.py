@@ -29,7 +29,7 @@ def _dyed(colours: Floats, usual: Floats, lightness: Floats) -> Mask:
     astray = cv2.transform(colours - usual.astype(np.float32), np.eye(3) - np.outer(shaded, shaded))
     tolerance = (0.06 + 0.16 * np.ptp(hue)) * np.linalg.norm(usual + FLARE) + 2
     off_hue = cv2.transform(np.square(astray), np.ones((1, 3))) > tolerance**2
-    steepest = np.interp(usual.mean(), [90, 210], [0.4, 0.15])  # light cloth fills its own shadows
+    steepest = np.interp(usual.mean(), [90, 210], [0.65, 0.15])  # dark cloth has deep creases; light cloth fills them
     steep = cv2.morphologyEx(lightness, cv2.MORPH_GRADIENT, np.ones((3, 3))) > steepest
     return off_hue | steep | (lightness > 0.42) | (lightness < -0.75)
 
