@@ -1,6 +1,6 @@
 """Structured settings: dataclasses, filled from YAML and `key=value` text through omegaconf."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast
@@ -35,6 +35,17 @@ def resolve(schema: type[Settings], *layers: Mapping[str, Any]) -> Settings:
         raise WildVidFitError(f"Unknown setting '{error.full_key}'. Did you mean '{nearest[0]}'?") from error
     except OmegaConfBaseException as error:
         raise WildVidFitError(f"Setting '{error.full_key}': {str(error).splitlines()[0]}") from error
+
+
+def require(key: str, holds: object, rule: str) -> None:
+    if not holds:
+        raise WildVidFitError(f"Setting '{key}' must be {rule}.")
+
+
+def require_unchanged(loaded: object, wanted: object, keys: Iterable[str]) -> None:
+    for key in keys:
+        if getattr(loaded, key) != getattr(wanted, key):
+            raise WildVidFitError(f"Setting '{key}' is fixed once the model is loaded. Give it when loading.")
 
 
 def parse_overrides(pairs: list[str]) -> dict[str, str]:

@@ -21,8 +21,9 @@ from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.sheet import sheet
 from wildvidfit.models.keytailor.autoencoder import GROUP, VideoAutoencoder, frame_numbers, latent_count
 from wildvidfit.models.tryon.conditions import to_pixels
+from wildvidfit.settings import require
 from wildvidfit.training.cache import TensorCache, file_marks
-from wildvidfit.training.task import Batch, Task, TrainSettings, require
+from wildvidfit.training.task import Batch, Task, TrainSettings
 
 
 @dataclass

@@ -20,9 +20,10 @@ from wildvidfit.models.tryon.catvton import CatVton
 from wildvidfit.models.tryon.checkpoint import Checkpoint, Manifest, save_checkpoint
 from wildvidfit.models.tryon.conditions import fit_on_white, to_pixels
 from wildvidfit.models.tryon.model import TryOnModel, with_draft
+from wildvidfit.settings import require
 from wildvidfit.training.cache import TensorCache, file_marks
 from wildvidfit.training.pairs import DRAFTS, PairSettings, PairTask, as_batch
-from wildvidfit.training.task import Batch, require
+from wildvidfit.training.task import Batch
 from wildvidfit_guidance import Frame, Sampler, SamplerSettings
 
 

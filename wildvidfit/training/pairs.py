@@ -17,7 +17,8 @@ from wildvidfit.data.pairs.prepared import MANIFEST, PreparedSet, Sample
 from wildvidfit.data.pairs.published import READERS, read_published
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.models.tryon.conditions import image_tensor, mask_tensor
-from wildvidfit.training.task import Batch, Task, TrainSettings, require
+from wildvidfit.settings import require
+from wildvidfit.training.task import Batch, Task, TrainSettings
 
 DRAFTS = ("draft", "goal")
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from wildvidfit.arrays import Pixels
 from wildvidfit.devices import fast_dtype
-from wildvidfit.errors import WildVidFitError
+from wildvidfit.settings import require
 
 Batch = dict[str, Tensor]
 Item = TypeVar("Item")
@@ -43,11 +43,6 @@ class TrainSettings:
     workers: int = 0  # loader processes for each training process
     cache: str = ""  # a folder for caches that several runs share; by default, one inside the run
     trackers: str = ""  # Accelerate's names, with commas between: "tensorboard,wandb"
-
-
-def require(key: str, holds: object, rule: str) -> None:
-    if not holds:
-        raise WildVidFitError(f"Setting '{key}' must be {rule}.")
 
 
 def check_settings(settings: TrainSettings) -> None:

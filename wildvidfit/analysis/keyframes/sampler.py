@@ -14,8 +14,7 @@ from wildvidfit.analysis.keyframes.anchors import Skeletons, Target
 from wildvidfit.analysis.keyframes.instruction import parse_instruction
 from wildvidfit.analysis.keyframes.scores import garment_region, occlusion
 from wildvidfit.arrays import Floats, Labels, Pixels
-from wildvidfit.errors import WildVidFitError
-from wildvidfit.settings import resolve
+from wildvidfit.settings import require, resolve
 
 if TYPE_CHECKING:
     import torch
@@ -49,8 +48,7 @@ class KeyframeSettings:
             ("garment_weight", 0 <= self.garment_weight < inf, "0 or more"),
             ("seed", self.seed >= 0, "0 or more"),
         ):
-            if not holds:
-                raise WildVidFitError(f"Setting 'keyframes.{name}' must be {rule}.")
+            require(f"keyframes.{name}", holds, rule)
 
 
 @dataclass

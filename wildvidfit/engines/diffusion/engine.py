@@ -26,6 +26,7 @@ from wildvidfit.engines.drape.engine import Drape
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.models.tryon.checkpoint import MANIFEST, Checkpoint
 from wildvidfit.models.tryon.network import TryOnNetwork
+from wildvidfit.settings import require_unchanged
 from wildvidfit_guidance import Sampler
 from wildvidfit_guidance.sampler import Denoiser
 
@@ -108,9 +109,7 @@ class DiffusionEngine:
     def configured(self, overrides: Mapping[str, Any]) -> "DiffusionEngine":
         """An engine on the same weights, with these settings changed."""
         engine = DiffusionEngine(self._name, self._weights, [*self._layers, dict(overrides)])
-        for name in ("precision", "xformers", "compile"):
-            if getattr(engine.settings, name) != getattr(self.settings, name):
-                raise WildVidFitError(f"Setting '{name}' is fixed once the model is loaded. Give it when loading.")
+        require_unchanged(self.settings, engine.settings, ("precision", "xformers", "compile"))
         return engine
 
     def render(self, crops: Iterable[Crop], outfit: Sequence[Garment], worked: Worked = unwatched) -> Iterator[Patch]:

@@ -25,7 +25,7 @@ from wildvidfit.models.keytailor.checkpoint import read_manifest
 from wildvidfit.models.tryon.checkpoint import MANIFEST
 from wildvidfit.models.tryon.conditions import to_pixels
 from wildvidfit.models.tryon.pretrained import local_folder
-from wildvidfit.settings import resolve
+from wildvidfit.settings import require_unchanged, resolve
 
 
 def load(model: str, device: torch.device, overrides: Mapping[str, Any]) -> "KeyTailorEngine":
@@ -61,9 +61,7 @@ class KeyTailorEngine:
 
     def configured(self, overrides: Mapping[str, Any]) -> "KeyTailorEngine":
         engine = KeyTailorEngine(self._name, self._weights, [*self._layers, dict(overrides)])
-        for name in FIXED:
-            if getattr(engine.settings, name) != getattr(self.settings, name):
-                raise WildVidFitError(f"Setting '{name}' is fixed once the model is loaded. Give it when loading.")
+        require_unchanged(self.settings, engine.settings, FIXED)
         return engine
 
     def render(self, crops: Iterable[Crop], outfit: Sequence[Garment], worked: Worked = unwatched) -> Iterator[Patch]:

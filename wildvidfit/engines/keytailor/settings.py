@@ -5,6 +5,7 @@ from typing import Any
 
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.models.keytailor.autoencoder import GROUP
+from wildvidfit.settings import require
 
 LARGEST_SIDE, LONGEST_WINDOW = 2048, 1001
 
@@ -35,8 +36,7 @@ class KeyTailorSettings:
             ("overlap", 0 <= self.overlap < 1, "0 or more, and under 1"),
             ("precision", self.precision in ("auto", "fp32", "bf16"), "auto, fp32 or bf16"),
         ):
-            if not holds:
-                raise WildVidFitError(f"Setting '{name}' must be {rule}.")
+            require(name, holds, rule)
 
     @property
     def size(self) -> tuple[int, int]:

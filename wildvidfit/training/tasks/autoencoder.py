@@ -26,8 +26,9 @@ from wildvidfit.media.stills import open_image, read_image
 from wildvidfit.models.tryon.autoencoder import Autoencoder
 from wildvidfit.models.tryon.conditions import image_tensor, to_pixels
 from wildvidfit.models.tryon.pretrained import load_autoencoder
+from wildvidfit.settings import require
 from wildvidfit.training.cache import TensorCache, file_marks
-from wildvidfit.training.task import Batch, Task, TrainSettings, require
+from wildvidfit.training.task import Batch, Task, TrainSettings
 
 CELL = 8  # pixels to a latent
 

@@ -11,9 +11,9 @@ from peft.tuners.lora import LoraLayer
 
 from wildvidfit.models.tryon.checkpoint import CATVTON, Checkpoint
 from wildvidfit.models.tryon.model import TryOnModel
+from wildvidfit.settings import require
 from wildvidfit.training.denoising import DenoisingSettings, DenoisingTask
 from wildvidfit.training.references import inherited
-from wildvidfit.training.task import require
 
 
 @dataclass

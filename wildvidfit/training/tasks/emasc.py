@@ -16,9 +16,10 @@ from wildvidfit.models.tryon.autoencoder import Autoencoder
 from wildvidfit.models.tryon.checkpoint import Checkpoint, save_checkpoint
 from wildvidfit.models.tryon.conditions import agnostic_image, to_pixels
 from wildvidfit.models.tryon.pretrained import load_autoencoder
+from wildvidfit.settings import require
 from wildvidfit.training.pairs import PairSettings, PairTask, as_batch
 from wildvidfit.training.references import inherited
-from wildvidfit.training.task import Batch, require
+from wildvidfit.training.task import Batch
 
 
 @dataclass

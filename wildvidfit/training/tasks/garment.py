@@ -16,8 +16,9 @@ from wildvidfit.data.garments.mixture import Mixture, Source
 from wildvidfit.models.backbone import PATCH, shared_backbone
 from wildvidfit.models.garment_head import COMPONENTS, HEAT_STRIDE, KINDS, VIEW, GarmentHead, Region, heat_cells
 from wildvidfit.models.heads import save_head
+from wildvidfit.settings import require
 from wildvidfit.training.cache import TensorCache, file_marks
-from wildvidfit.training.task import Batch, Task, TrainSettings, require
+from wildvidfit.training.task import Batch, Task, TrainSettings
 
 UNKNOWN = -100  # what cross-entropy ignores
 

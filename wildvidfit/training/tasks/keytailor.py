@@ -28,14 +28,14 @@ from wildvidfit.models.keytailor.flow import flow_loss
 from wildvidfit.models.keytailor.model import KeyTailorModel
 from wildvidfit.models.keytailor.network import Details
 from wildvidfit.models.tryon.conditions import fit_on_white, image_tensor
-from wildvidfit.settings import resolve
+from wildvidfit.settings import require, resolve
 from wildvidfit.training.cache import TensorCache, file_marks
 from wildvidfit.training.clips import ClipSettings, ClipTask, autoencoder_marks, film_strips, window_latents
 from wildvidfit.training.denoising import denoising_loss, encode
 from wildvidfit.training.pairs import as_batch
 from wildvidfit.training.references import anchored
 from wildvidfit.training.small_base import small_base
-from wildvidfit.training.task import Batch, require, training_dtype
+from wildvidfit.training.task import Batch, training_dtype
 
 PREVIEW_STEPS = 10
 STILL = "still_"  # marks the first-frame model's inputs in a batch

@@ -15,9 +15,10 @@ from wildvidfit.models.tryon.conditions import GarmentEncoder
 from wildvidfit.models.tryon.model import PaperModel, stable_diffusion_scheduler, with_draft
 from wildvidfit.models.tryon.network import TryOnNetwork
 from wildvidfit.models.tryon.pretrained import load_autoencoder, load_base_unet, load_weights
+from wildvidfit.settings import require
 from wildvidfit.training.denoising import DenoisingSettings, DenoisingTask
 from wildvidfit.training.references import anchored
-from wildvidfit.training.task import Batch, require
+from wildvidfit.training.task import Batch
 
 
 @dataclass

@@ -17,8 +17,9 @@ from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.stills import open_image
 from wildvidfit.models.backbone import normalise
 from wildvidfit.models.tryon.pretrained import quietly
+from wildvidfit.settings import require
 from wildvidfit.training.pairs import PairSettings, PairTask
-from wildvidfit.training.task import Batch, require
+from wildvidfit.training.task import Batch
 
 
 @dataclass

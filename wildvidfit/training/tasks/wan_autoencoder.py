@@ -14,8 +14,9 @@ from torch.nn.functional import avg_pool3d, l1_loss, mse_loss, pad
 from wildvidfit.arrays import Pixels
 from wildvidfit.engines.keytailor.frames import video
 from wildvidfit.models.keytailor.autoencoder import GROUP, VideoAutoencoder, frame_numbers
+from wildvidfit.settings import require
 from wildvidfit.training.clips import ClipSettings, ClipTask, film_strips, read_window
-from wildvidfit.training.task import Batch, require
+from wildvidfit.training.task import Batch
 
 MEASURED = 32  # windows, for the latents' mean and deviation
 LATENT_NOISE = 0.05  # of their deviation: the decoder must bear a transformer's errors

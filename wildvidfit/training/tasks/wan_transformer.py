@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from wildvidfit.models.keytailor.checkpoint import load_video_autoencoder
 from wildvidfit.models.keytailor.flow import TIMESTEPS, flow_loss
+from wildvidfit.settings import require
 from wildvidfit.training.clips import ClipSettings, ClipTask, autoencoder_marks, window_latents
-from wildvidfit.training.task import Batch, require
+from wildvidfit.training.task import Batch
 
 
 @dataclass
