@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from wildvidfit.engines import DRAPE
 from wildvidfit.fingerprint import fingerprint
 
 
@@ -22,7 +23,7 @@ class ModelChoice:
 
     @property
     def is_drape(self) -> bool:
-        return self.name.lower() in ("auto", "drape")
+        return self.name.lower() in DRAPE
 
     @property
     def _is_folder(self) -> bool:

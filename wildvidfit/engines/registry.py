@@ -7,11 +7,10 @@ from typing import Any
 
 import torch
 
+from wildvidfit.engines import DRAPE
 from wildvidfit.engines.base import Engine
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.files import read_text
-
-DRAPE = ("auto", "drape")
 
 
 def is_keytailor(model: str) -> bool:

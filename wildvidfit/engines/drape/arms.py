@@ -42,9 +42,8 @@ class Arm:
             upper_shows &= bool(np.count_nonzero(skin) > 0.2 * np.count_nonzero(past_cuff))
         # Seen square on, the sleeve starts at the trunk's edge, not at the joint inside it.
         armhole = np.float32(0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
-        armhole += np.float32(0.45 * unit * max(self.farness, 0)) * (
-            limb.along <= 1
-        )  # the far arm passes behind the chest
+        # The far arm passes behind the chest.
+        armhole += np.float32(0.45 * unit * max(self.farness, 0)) * (limb.along <= 1)
         self._reach = reach = limb.gap + armhole * (trunk_gap < 0)
         # The trunk's outline is known only roughly; beside an arm on the far side, doubt goes to the trunk.
         trunk_gap = trunk_gap - 0.14 * unit * float(np.interp(self.farness, [0.15, 0.6], [0, 1]))

@@ -47,13 +47,17 @@ class Form:
         self._tilt = np.float32((left_height - right_height) * (left - right) / (self.span**2 + 0.06))
 
     @cached_property
+    def _places(self) -> tuple[Floats, Floats]:
+        return self._trunk_place(self._x, self._y)
+
+    @property
     def aside(self) -> Floats:
-        return self._trunk_place(self._x, self._y)[0]
+        return self._places[0]
 
     @cached_property
     def down(self) -> Floats:
         """Level lines tilt with the shoulders, and less so towards the hips."""
-        aside, height = self._trunk_place(self._x, self._y)
+        aside, height = self._places
         return height - self._tilt * aside * np.clip(1 - height, 0, 1)
 
     def window(self, box: Box) -> "Form":

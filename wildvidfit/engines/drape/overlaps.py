@@ -19,6 +19,8 @@ def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...]
 
 def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach: float) -> Mask:
     """Changes `new` within `reach` of the edge between `front` and the cloth that was `replaced`, and tells where."""
+    if not front.any():
+        return front
     near_front, near_cloth = grown(front, reach), grown(replaced, reach)
     edge = near_front & near_cloth & (front | replaced)
     if not edge.any():

@@ -127,7 +127,10 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     front = flat.strip(rows, edges, cloth if cloth.any() else flat.cloth)
     sleeve_length = _sleeve_length(flat, chest, len(rows))
     is_cardigan = kind is Kind.TOP and sleeve_length > 1.5 and neck_depth > CARDIGAN_NECK * chest
-    gaps = replace(flat, image=~cloth * np.uint8(255)).strip(rows, edges, np.ones_like(cloth))
+    opening = None
+    if kind is Kind.JACKET or is_cardigan:
+        gaps = replace(flat, image=~cloth * np.uint8(255)).strip(rows, edges, np.ones_like(cloth))
+        opening = front_opening(front, gaps, lined=not is_cardigan)
     return Pattern(
         kind,
         front,
@@ -139,7 +142,7 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
         shoulder_width=flat.span(Landmark.SHOULDER) / chest,
         sleeve_length=sleeve_length,
         sleeves=(_sleeve(flat, 0), _sleeve(flat, 1)) if sleeve_length else (),
-        opening=front_opening(front, gaps, lined=not is_cardigan) if kind is Kind.JACKET or is_cardigan else None,
+        opening=opening,
     )
 
 

@@ -134,12 +134,13 @@ def _uncover_below(canvas: Canvas, coat: Mask) -> None:
         canvas.lay(legs, colours, Part.TROUSERS)
 
 
-def _trunk_outline(canvas: Canvas) -> tuple[Floats, Floats]:
-    """The trunk's half width at each pixel's height, and the way across it from -1 to 1."""
+def _trunk_outline(canvas: Canvas) -> tuple[Floats, Floats, Floats]:
+    """The trunk's half width at each pixel's height, the way across it from -1 to 1, and the pixels outside it."""
     form, wearer = canvas.form, canvas.wearer
     turned = apparent_width(form.pose.facing)
     half_width = profile(form.down, [0.55, 0.95], [wearer.chest * turned, wearer.seat * turned])
-    return half_width, (form.aside - np.float32(wearer.centre)) / half_width
+    across = (form.aside - np.float32(wearer.centre)) / half_width
+    return half_width, across, (abs(across) - 1) * half_width * canvas.unit
 
 
 def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Floats) -> Mask:
@@ -160,8 +161,7 @@ def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Fl
 def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovered: Mask) -> None:
     form, wearer, unit = canvas.form, canvas.wearer, canvas.unit
     fit, is_dress = Fit.of(pattern, wearer), pattern.kind is Kind.DRESS
-    half_width, across = _trunk_outline(canvas)
-    trunk_gap = (abs(across) - 1) * half_width * unit
+    half_width, across, trunk_gap = _trunk_outline(canvas)
     down = form.down + 0.035 * np.minimum(np.square(across), 1) * ramp(form.down, 0.3, 1)  # hems and stripes bow
     trunk = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (old_sleeves & (trunk_gap < 0))
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
@@ -196,8 +196,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
 
 
 def put_on_upper(canvas: Canvas, pattern: Pattern) -> None:
-    half_width, across = _trunk_outline(canvas)
-    trunk_gap = (abs(across) - 1) * half_width * canvas.unit
+    *_, trunk_gap = _trunk_outline(canvas)
     arms = sorted((Arm(canvas, index, trunk_gap) for index in (0, 1)), key=lambda arm: -arm.farness)
     old_sleeves, uncovered = np.zeros((2, *trunk_gap.shape), bool)
     for arm in arms:
