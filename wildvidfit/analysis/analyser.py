@@ -1,6 +1,7 @@
 """People in one picture: where they are, and for each the parts, joints and facing."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -13,7 +14,7 @@ from wildvidfit.analysis.body import CLOTHES, HIPS, SHOULDERS, SKIN, Joint, Part
 from wildvidfit.analysis.edges import sharp_labels
 from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, pixel_grid, transformed, warped
 from wildvidfit.analysis.joints import read_joints, untwisted
-from wildvidfit.arrays import Floats, Labels, Pixels
+from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.hub import shipped
 from wildvidfit.models.analyser import PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
 from wildvidfit.models.backbone import PATCH, TAPPED_BLOCKS, shared_backbone
@@ -45,11 +46,11 @@ class Person:
     score: float
     look: Floats  # the mean DINOv2 feature of their clothes, at unit length
 
-    @property
+    @cached_property
     def body(self) -> Floats:
         return self.chances[..., [*CLOTHES, *SKIN, Part.HAIR, Part.SHOES]].sum(-1)
 
-    @property
+    @cached_property
     def whereabouts(self) -> Whereabouts:
         torso = self.pose.torso_length
         outline = transformed(mask_bounds(self.body > 0.5), self.cells.to_source)
@@ -63,6 +64,11 @@ class Person:
         between_shoulders = np.linalg.norm(pixel_grid(self.cells.size) - seen.joints[SHOULDERS].mean(0), axis=-1)
         middle = self.chances[between_shoulders < 0.17 * seen.torso_length].sum(0)
         return float(middle[Part.HAIR] / (middle.sum() + 1e-6))
+
+    def changed(self, image: Pixels) -> Mask:
+        """The cells that a later picture shows in another colour."""
+        gaps = cv2.absdiff(self.cells.cut(image).astype(np.float32), self.colours)
+        return cv2.erode((np.maximum.reduce(cv2.split(gaps)) > 22).view(np.uint8), np.ones((2, 2))).view(bool)
 
     def chances_in(self, cells: View) -> Floats:
         chances = warped(self.chances, self.cells.to(cells), cells.size, fill=0)
@@ -85,6 +91,13 @@ def _look_of_clothes(features: Tensor, reading: Reading) -> Floats:
     return functional.normalize((last_block * clothes**2).sum((1, 2)), dim=0).cpu().numpy()
 
 
+def _focus(before: Person, image: Pixels, view: View) -> Tensor:
+    """The view's patches where the person was, or where anything has changed since."""
+    busy = ((before.chances[..., Part.BACKGROUND] < 0.7) | before.changed(image)).astype(np.float32)
+    patches = view.coarser(PATCH)
+    return torch.from_numpy(warped(busy, before.cells.to(patches), patches.size) > 0.03)
+
+
 def _one_lower_garment(chances: Floats, hip_row: int) -> Floats:
     """People wear one of a dress, a skirt and trousers, so all the cloth below the hips votes on which."""
     lower, odds = chances[..., list(LOWER_ODDS)], np.array(list(LOWER_ODDS.values()), np.float32)
@@ -105,11 +118,11 @@ class Analyser:
     def __init__(self, device: torch.device, weights: Path | None = None) -> None:
         self._backbone, self._head = shared_backbone(device), AnalyserHead()
         load_head(self._head, weights or shipped("analyser.safetensors"))
-        self._head.to(device)
+        self._head.to(device, self._backbone.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def _look(self, image: Pixels, view: View) -> tuple[Tensor, Tensor, Tensor]:
+    def _look(self, image: Pixels, view: View, focus: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         pixels = torch.from_numpy(view.cut(image, PADDING))[None].to(self._backbone.device)
-        features = self._backbone(pixels).float()
+        features = self._backbone(pixels, focus)
         return self._head.stem(features), pixels, features
 
     def _sightings(self, grid: Tensor, view: View) -> list[tuple[float, Whereabouts]]:
@@ -126,8 +139,8 @@ class Analyser:
         return sorted(sightings, key=lambda sighting: -sighting[0] * sighting[1].torso_length)[:MOST_PEOPLE]
 
     @torch.inference_mode()
-    def read(self, image: Pixels, near: Whereabouts, zoom: float = 1) -> Person | None:
-        """The person at about that place, if there is one."""
+    def read(self, image: Pixels, near: Whereabouts, zoom: float = 1, before: Person | None = None) -> Person | None:
+        """The person at about that place, if there is one. `before` is how they were a moment ago."""
         margin = 0.15 * near.torso_length
         box = bounds(np.vstack([near.box, bounds(near.chest[None], 0.85 * near.torso_length)]))
         box = np.clip(box, -margin, np.add(image.shape[1::-1], margin))
@@ -135,7 +148,7 @@ class Analyser:
             return None
         scale = min(LONGEST_TORSO / near.torso_length, PATCH * np.sqrt(READ_PATCHES / np.prod(box[1] - box[0])))
         view = View.of(box, zoom * scale, PATCH)
-        grid, pixels, features = self._look(image, view)
+        grid, pixels, features = self._look(image, view, before and _focus(before, image, view))
         chest = torch.from_numpy(transformed(near.chest, view.from_source))[None].to(grid.device)
         reading = self._head.read(grid, pixels, chest)
         joints, confidence = read_joints(reading, 2 * grid.shape[2], 2 * grid.shape[3], near.torso_length * view.scale)

@@ -50,7 +50,7 @@ def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple
     colours = [cv2.resize(picture, cells.size, interpolation=cv2.INTER_AREA).astype(np.float32) for picture in pictures]
 
     def way(start: np.ndarray, end: np.ndarray) -> Floats:
-        return cv2.resize(flow(start, end), cells.size, interpolation=cv2.INTER_AREA) / CELL
+        return cv2.resize(flow(start, end), cells.size) / CELL
 
     def carry(chances: Floats, ways: list[Floats], seen: list[Floats]) -> list[tuple[Floats, Floats]]:
         """The chances at each step, with a weight that falls where the colours show that the flow went wrong."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from wildvidfit.analysis.analyser import Analyser, Person
@@ -25,8 +24,7 @@ class Stretch:
 
 
 def _changed_share(person: Person, image: Pixels) -> float:
-    changed = np.maximum.reduce(cv2.split(cv2.absdiff(person.cells.cut(image).astype(np.float32), person.colours))) > 22
-    return float(cv2.erode(changed.view(np.uint8), np.ones((2, 2))).sum() / person.body.sum())
+    return float(np.count_nonzero(person.changed(image)) / person.body.sum())
 
 
 class Follower:
@@ -35,7 +33,7 @@ class Follower:
         self._last: Person | None = None
 
     def _near(self, image: Pixels, last: Person) -> Person | None:
-        person = self._analyser.read(image, last.whereabouts)
+        person = self._analyser.read(image, last.whereabouts, before=last)
         if not (person and self.identity):
             return person
         # Someone who walks in front can stand just where our person stood.

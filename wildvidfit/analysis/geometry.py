@@ -21,7 +21,7 @@ def transformed(points: Floats, matrix: Floats) -> Floats:
 
 def warped(image: np.ndarray, matrix: Floats, size: tuple[int, int], fill: int | None = None) -> np.ndarray:
     """The image under an affine map, without aliasing. Past its edge lies `fill`, or more of the edge."""
-    scale = float(np.sqrt(abs(np.linalg.det(matrix[:, :2]))))
+    scale = float(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]) ** 0.5)
     if scale < 0.7:
         corners = transformed(np.array([[0, 0], [size[0], 0], [0, size[1]], size]), cv2.invertAffineTransform(matrix))
         step, limit = round(1 / scale), np.array(image.shape[1::-1])
@@ -60,7 +60,8 @@ class View:
 
     @property
     def from_source(self) -> Floats:
-        return np.c_[np.eye(2) * self.scale, (0.5 - np.array(self.corner)) * self.scale - 0.5]
+        x, y = ((0.5 - edge) * self.scale - 0.5 for edge in self.corner)
+        return np.array([[self.scale, 0, x], [0, self.scale, y]])
 
     @property
     def to_source(self) -> Floats:
@@ -79,7 +80,7 @@ class View:
 
 def chained(first: Floats, second: Floats) -> Floats:
     """One affine map, then another."""
-    return second @ np.vstack([first, [0, 0, 1]])
+    return second @ np.concatenate([first, [[0, 0, 1]]])
 
 
 def bounds(points: Floats, margin: float = 0) -> Floats:
@@ -93,4 +94,6 @@ def mask_bounds(mask: Mask) -> Floats:
 
 def pixel_grid(size: tuple[int, int]) -> Floats:
     """Each pixel's own (x, y)."""
-    return np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
+    grid = np.empty((size[1], size[0], 2), np.float32)
+    grid[..., 0], grid[..., 1] = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
+    return grid

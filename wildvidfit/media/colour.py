@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from threading import Lock
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
@@ -55,10 +56,12 @@ class Converter:
 
     def to_rgb(self, frame: av.VideoFrame, size: tuple[int, int]) -> Pixels:
         is_hdr = frame.color_trc in HDR_TRANSFERS
-        layout = "gbrp16le" if is_hdr else "rgb24"  # FFmpeg 8 zeroes red and green in rgb48 at full chroma
+        # At full chroma FFmpeg makes planes twice as fast as packed pixels, and FFmpeg 8 gets rgb48 wrong.
+        layout, kind = ("gbrp16le", "<u2") if is_hdr else ("gbrp", "u1")
         with self._reading:
             rgb = self._reformat(frame, *size, layout, interpolation=Interpolation.BILINEAR | _EXACT, threads=1)
-        pixels = rgb.to_ndarray()
+        green, blue, red = (np.frombuffer(plane, kind).reshape(size[1], -1)[:, : size[0]] for plane in rgb.planes)
+        pixels = cv2.merge([red, green, blue])
         return tone_map(pixels, frame.color_trc, frame.color_primaries != BT709) if is_hdr else pixels
 
     def to_yuv(self, image: Pixels, layout: str, tags: ColourTags) -> av.VideoFrame:

@@ -1,14 +1,14 @@
 """The analyser's head: from DINOv2 features to people, and to one person's parts, joints and facing."""
 
+from collections import OrderedDict
 from typing import NamedTuple
 
 import torch
-from timm.layers import Attention, LayerNorm2d, Mlp
 from torch import Tensor, nn
 from torch.nn import functional
 
 from wildvidfit.analysis.body import Joint, Part
-from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, normalise
+from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, attend, normalise
 
 JOINT_CELL = PATCH / 2
 PART_CELL = PATCH / 4
@@ -29,6 +29,14 @@ def cell_centres(rows: int, columns: int, cell: float, device: torch.device) -> 
     return (torch.stack(grid, -1).flatten(0, 1) + 0.5) * cell - 0.5
 
 
+class _ChannelNorm(nn.LayerNorm):
+    def __init__(self, width: int) -> None:
+        super().__init__(width, eps=1e-6)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
 class _Block(nn.Module):
     """Convolution gives position and attention gives reach, so any shape of crop will do."""
 
@@ -36,11 +44,16 @@ class _Block(nn.Module):
         super().__init__()
         self.local = nn.Conv2d(width, width, 3, padding=1, groups=4)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
-        self.attention, self.mlp = Attention(width, num_heads=3), Mlp(width, 2 * width)
+        self.attention = nn.ModuleDict(
+            {"qkv": nn.Linear(width, 3 * width, bias=False), "proj": nn.Linear(width, width)}
+        )
+        self.mlp = nn.Sequential(
+            OrderedDict(fc1=nn.Linear(width, 2 * width), gelu=nn.GELU(), fc2=nn.Linear(2 * width, width))
+        )
 
     def forward(self, grid: Tensor) -> Tensor:
         tokens = (grid + functional.gelu(self.local(grid))).flatten(2).transpose(1, 2)
-        tokens = tokens + self.attention(self.norms[0](tokens))
+        tokens = tokens + self.attention["proj"](attend(self.attention["qkv"](self.norms[0](tokens)), heads=3))
         tokens = tokens + self.mlp(self.norms[1](tokens))
         return tokens.unflatten(1, grid.shape[2:]).permute(0, 3, 1, 2)
 
@@ -53,10 +66,10 @@ def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) ->
 class AnalyserHead(nn.Module):
     def __init__(self, width: int = 192) -> None:
         super().__init__()
-        self.stem = nn.Sequential(nn.Conv2d(FEATURE_CHANNELS, width, 1), LayerNorm2d(width))
+        self.stem = nn.Sequential(nn.Conv2d(FEATURE_CHANNELS, width, 1), _ChannelNorm(width))
         self.finder = nn.Sequential(_convolution(width, 64, 1), _convolution(64, 64), nn.Conv2d(64, 4, 3, padding=1))
         self.prompt = nn.Conv2d(3, width, 1)
-        self.blocks = nn.Sequential(*(_Block(width) for _ in range(3)), LayerNorm2d(width))
+        self.blocks = nn.Sequential(*(_Block(width) for _ in range(3)), _ChannelNorm(width))
         self.facing = nn.Linear(width, 2)
         self.to_half = nn.Sequential(nn.Conv2d(width, 4 * 64, 1), nn.PixelShuffle(2), _convolution(64, 64))
         self.joints = nn.Conv2d(64, 3 * len(Joint), 1)
@@ -77,15 +90,15 @@ class AnalyserHead(nn.Module):
         away = (cell_centres(rows, columns, PATCH, grid.device) - chests[:, None]) / (6 * PATCH)
         nearness = torch.exp(-8 * away.square().sum(-1, keepdim=True))
         prompt = torch.cat([away, 3 * nearness], -1).view(batch, rows, columns, 3).permute(0, 3, 1, 2)
-        prompt = self.prompt(prompt)
+        prompt = self.prompt(prompt.to(grid.dtype))
         grid = self.blocks(grid.to(prompt.dtype) + prompt)
         chest = (grid.flatten(2).float() * nearness.transpose(1, 2)).sum(2) / (nearness.sum(1) + 1e-4)
         half = self.to_half(grid)
         joints = self.joints(half).float().reshape(batch, len(Joint), 3, -1)
         votes = cell_centres(2 * rows, 2 * columns, JOINT_CELL, grid.device) + OFFSET_UNIT * joints[:, :, 1:].mT
         pixels = functional.interpolate(normalise(images), (8 * rows, 8 * columns), mode="bilinear")
-        parts = self.parts(self.to_quarter(half) + self.mix(self.detail(pixels)))
-        return Reading(parts.float(), joints[:, :, 0], votes, self.facing(chest).float())
+        parts = self.parts(self.to_quarter(half) + self.mix(self.detail(pixels.to(half.dtype))))
+        return Reading(parts.float(), joints[:, :, 0], votes, self.facing(chest.to(half.dtype)).float())
 
     def forward(self, features: Tensor, images: Tensor, chests: Tensor) -> tuple[Tensor, Reading]:
         grid = self.stem(features)

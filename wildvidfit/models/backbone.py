@@ -1,19 +1,26 @@
-"""Frozen DINOv2-small, whose patch features the analyser and the garment cutter both read."""
+"""Frozen DINOv2-small, whose patch features the analyser and the garment cutter both read.
+
+It runs on the published weights with torch alone: importing transformers would double the command's start-up, and its
+model cannot spend fewer tokens on scenery.
+"""
 
 from functools import cache, lru_cache
 
 import torch
-from torch import Tensor, nn
-from transformers import AttentionInterface, Dinov2Model
-from transformers.utils import logging
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional
 
 from wildvidfit.devices import fast_dtype
 from wildvidfit.hub import fetch
 
 BACKBONE = "facebook/dinov2-small"
-PATCH = 14
+PATCH, WIDTH, HEADS, EPSILON = 14, 384, 6, 1e-6
 TAPPED_BLOCKS = (6, 9, 12)
-FEATURE_CHANNELS = 384 * len(TAPPED_BLOCKS)
+FEATURE_CHANNELS = WIDTH * len(TAPPED_BLOCKS)
+TOKEN_MULTIPLE = 32  # a CPU multiplies matrices of such sizes a third faster
+POOL = 2  # patches to a side of a square of scenery that shares one token
 
 
 def normalise(images: Tensor) -> Tensor:
@@ -22,45 +29,89 @@ def normalise(images: Tensor) -> Tensor:
     return ((images / 255 - mean) / deviation).permute(0, 3, 1, 2)
 
 
-def _attend_by_head(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: None, scaling: float, **_: object
-) -> tuple[Tensor, None]:
-    """One head's scores fit a CPU's cache, which makes this twice as fast there as the fused kernel in bf16."""
-    heads = zip(*(tensor.flatten(0, 1) for tensor in (query * scaling, key, value)), strict=True)
-    mixed = torch.stack([(queries @ keys.T).softmax(-1) @ values for queries, keys, values in heads])
-    return mixed.view(query.shape).transpose(1, 2).contiguous(), None
+def attend(mixed: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
+    """Self-attention. `mixed` is batch x token x (query, key, value); `bias` is added to each key's scores."""
+    query, key, value = mixed.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+    if (mixed.device.type, mixed.dtype) == ("cpu", torch.bfloat16):  # where the fused kernel takes twice as long
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT
+        result = (scores if bias is None else scores.add_(bias)).softmax(-1) @ value
+    else:
+        result = functional.scaled_dot_product_attention(query, key, value, bias)
+    return result.transpose(1, 2).flatten(2)
 
 
-AttentionInterface.register("by_head", _attend_by_head)
+class _Block:
+    def __init__(self, weights: dict[str, Tensor], prefix: str, dtype: torch.dtype) -> None:
+        def layer(*names: str, gain: str | None = None) -> list[Tensor]:
+            """The weight and bias of those layers side by side, with the gain that follows them folded in."""
+            weight, bias = (
+                torch.cat([weights[f"{prefix}.{name}.{kind}"] for name in names]) for kind in ("weight", "bias")
+            )
+            if gain:
+                scale = weights[f"{prefix}.{gain}.lambda1"]
+                weight, bias = weight * scale[:, None], bias * scale
+            return [weight.to(dtype), bias.to(dtype)]
+
+        self._norms = layer("norm1"), layer("norm2")
+        self._mix = layer(*(f"attention.attention.{name}" for name in ("query", "key", "value")))
+        self._attended = layer("attention.output.dense", gain="layer_scale1")
+        self._widen, self._narrow = layer("mlp.fc1"), layer("mlp.fc2", gain="layer_scale2")
+
+    def _normed(self, tokens: Tensor, which: int) -> Tensor:
+        weight, bias = self._norms[which]
+        return functional.layer_norm(tokens, [WIDTH], weight, bias, EPSILON)
+
+    def __call__(self, tokens: Tensor, bias: Tensor) -> Tensor:
+        attended = attend(functional.linear(self._normed(tokens, 0), *self._mix), HEADS, bias)
+        tokens = tokens + functional.linear(attended, *self._attended)
+        wide = functional.gelu(functional.linear(self._normed(tokens, 1), *self._widen))
+        return tokens + functional.linear(wide, *self._narrow)
+
+
+def _token_numbers(focus: Tensor) -> Tensor:
+    """Each patch's token, from 1. A square of patches that are all out of focus shares one."""
+    rows, columns = focus.shape
+    own = torch.arange(rows * columns).view(rows, columns)
+    row, column = torch.arange(rows)[:, None] // POOL, torch.arange(columns) // POOL
+    sharp = functional.max_pool2d(focus[None].float(), POOL, ceil_mode=True)[0, row, column] > 0
+    return 1 + torch.where(sharp, own, own[row * POOL, column * POOL]).flatten().unique(return_inverse=True)[1]
 
 
 class Backbone:
     def __init__(self, device: torch.device) -> None:
         self.device, self.dtype = device, fast_dtype(device)
-        logging.disable_progress_bar()  # of "loading weights", which takes no time
-        self._model = fetch(Dinov2Model.from_pretrained, BACKBONE, use_safetensors=True).to(device).eval()
-        if (device.type, self.dtype) == ("cpu", torch.bfloat16):
-            self._model.set_attn_implementation("by_head")
-        embeddings = self._model.embeddings
-        resample = embeddings.interpolate_pos_encoding
-        self._model.encoder.to(self.dtype)
-
-        @lru_cache(32)
-        def positions(height: int, width: int) -> Tensor:
-            return resample(torch.empty(1, 1 + height * width // PATCH**2, 384), height, width)
-
-        embeddings.interpolate_pos_encoding = lambda _, height, width: positions(height, width)
+        weights = load_file(fetch(hf_hub_download, BACKBONE, filename="model.safetensors"), str(device))
+        self._blocks = [_Block(weights, f"encoder.layer.{index}", self.dtype) for index in range(TAPPED_BLOCKS[-1])]
+        places = weights["embeddings.position_embeddings"][0].clone()
+        self._summary = weights["embeddings.cls_token"][0, 0] + places[0]
+        self._project = weights["embeddings.patch_embeddings.projection.weight"].flatten(1).to(self.dtype, copy=True)
+        places = places[1:] + weights["embeddings.patch_embeddings.projection.bias"]
+        grid = places.T.unflatten(1, (round(len(places) ** 0.5), -1))[None]
+        self._places = lru_cache(32)(lambda size: functional.interpolate(grid, size, mode="bicubic")[0].flatten(1).T)
 
     @torch.no_grad()
-    def __call__(self, images: Tensor) -> Tensor:
-        """Features of uint8 images whose sides are multiples of PATCH: batch x FEATURE_CHANNELS x rows x columns."""
-        batch, height, width, _ = images.shape
-        tokens, taps = self._model.embeddings(normalise(images.to(self.device))).to(self.dtype), []
-        for number, block in enumerate(self._model.encoder.layer, 1):
-            tokens = block(tokens)
+    def __call__(self, images: Tensor, focus: Tensor | None = None) -> Tensor:
+        """Features of uint8 images whose sides are multiples of PATCH: batch x FEATURE_CHANNELS x rows x columns.
+
+        Outside `focus`, a mask of rows x columns, they are coarser and cheaper.
+        """
+        size = images.shape[1] // PATCH, images.shape[2] // PATCH
+        numbers = _token_numbers(torch.ones(size) if focus is None else focus)
+        shares = numbers.bincount(minlength=(int(numbers.max()) // TOKEN_MULTIPLE + 1) * TOKEN_MULTIPLE)
+        shares[0] = 1  # the class token
+        numbers, shares = numbers.to(self.device), shares.to(self.device)
+        pixels = normalise(images.to(self.device)).to(self.dtype).unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH)
+        patches = pixels.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2) @ self._project.T + self._places(size)
+        tokens = patches.new_zeros(len(images), len(shares), WIDTH).index_add_(1, numbers, patches)
+        tokens[:, 0] = self._summary
+        tokens = (tokens / shares.clamp(min=1)[:, None]).to(self.dtype)
+        # A token is heeded as much as the patches that it stands for would be; padding stands for none.
+        bias, taps = shares.log().to(self.dtype)[None], []
+        for number, block in enumerate(self._blocks, 1):
+            tokens = block(tokens, bias)
             if number in TAPPED_BLOCKS:
-                taps.append(torch.nn.functional.layer_norm(tokens[:, 1:], tokens.shape[-1:]))
-        return torch.cat(taps, 2).view(batch, height // PATCH, width // PATCH, -1).permute(0, 3, 1, 2)
+                taps.append(functional.layer_norm(tokens, [WIDTH]))
+        return torch.cat(taps, 2)[:, numbers].unflatten(1, size).permute(0, 3, 1, 2)
 
 
 @cache
