@@ -10,8 +10,10 @@ from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, crop_of, dress, lower, mann
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Part, where
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.data.mannequin.posing import random_stance
+from wildvidfit.engines.drape.back import without_print
 from wildvidfit.engines.drape.engine import Drape
 from wildvidfit.engines.drape.fabric import Piece
+from wildvidfit.engines.drape.pattern import draft
 
 HAND_ON_CHEST = ((-0.4, 0.45, -0.25), (0.6, 0.1, -0.7))
 
@@ -147,7 +149,7 @@ def test_one_shot_has_no_effect_on_the_next():
 def test_stripes_go_round_the_back_and_a_logo_does_not():
     striped = np.where((np.arange(256) // 16 % 2)[:, None, None], (200, 40, 40), (240, 240, 240)).repeat(192, 1)
     with_logo = cv2.circle(striped.astype(np.uint8), (96, 100), 25, (20, 20, 200), -1)
-    back = Piece(with_logo).without_print().image
+    back = without_print(Piece(with_logo)).image
     assert not shows(back, (20, 20, 200)).any() and np.array_equal(back[200:], striped[200:])
 
 
@@ -205,3 +207,54 @@ def test_a_badge_stays_only_on_its_lanyard():
     image[hanging == Part.CARRIED] = 250
     painted = [shows(dressed(replace(crop, image=image, parts=parts), top()), MAGENTA) for parts in (alone, hanging)]
     assert painted[0][badge].all() and not painted[1][y + 8, x]
+
+
+def test_blocks_of_colour_go_round_the_back_and_a_print_at_one_side_does_not():
+    blocks = np.repeat(np.uint8([(200, 30, 40), (240, 240, 240), (30, 40, 90)]), [70, 70, 116], 0)[:, None].repeat(
+        192, 1
+    )
+    front = cv2.putText(blocks.copy(), "AB", (40, 128), 0, 2.4, (30, 40, 90), 9)
+    front[170:220, 150:] = (230, 200, 40)
+    assert (abs(without_print(Piece(front)).image.astype(int) - blocks).max(2) > 25).mean() < 0.03
+
+
+def test_the_bodys_print_stays_off_the_sleeves():
+    garment = top()
+    garment.image[90:170, 256 - 104 : 256 + 104] = (30, 40, 220)
+    assert not any(shows(sleeve.image, (30, 40, 220)).any() for sleeve in draft(garment).sleeves)
+
+
+def test_a_sleeveless_dress_keeps_both_legs_of_a_wide_stance():
+    crop = crop_of(mannequin(), legs=((0, 0.3, 0), (0, 0.3, 0)))
+    after = dressed(crop, top("none", kind=Kind.DRESS, hem=(130, 420)))
+    assert is_skin(midway(crop, after, KNEES, ANKLES), crop)
+
+
+def test_drawn_legs_follow_the_trousers_where_the_joints_are_off():
+    crop = crop_of(mannequin(), legs=((0, 0.15, 0), (0, 0.15, 0)))
+    joints = crop.pose.joints.copy()
+    joints[[*KNEES, *ANKLES]] += np.tile([[16, 0], [-16, 0]], (2, 1))
+    after = dressed(replace(crop, pose=replace(crop.pose, joints=joints)), lower(Kind.SHORTS))
+    assert is_skin(midway(crop, after, KNEES, ANKLES), crop)
+
+
+def test_a_thing_in_the_hand_that_was_taken_for_the_top_is_not_painted():
+    crop = crop_of(mannequin(), reach=((0.9, -0.3, 0), (-0.9, -0.3, 0)))
+    wrist = crop.pose.joints[WRISTS[0]].astype(int).tolist()
+    thing = cv2.circle(np.zeros(crop.parts.shape, np.uint8), wrist, 12, 1, -1) > 0
+    image, parts = (
+        np.where(thing[..., None], np.uint8(OLD_TOP), crop.image),
+        np.where(thing, np.uint8(Part.TOP), crop.parts),
+    )
+    assert not shows(dressed(replace(crop, image=image, parts=parts), top()), MAGENTA)[thing].any()
+
+
+def test_the_old_dye_does_not_show_through_hair():
+    crop = crop_of(mannequin())
+    x, y = crop.pose.chest.astype(int)
+    lock, image, parts = np.s_[y - 60 : y, x + 14 : x + 34], crop.image.copy(), crop.parts.copy()
+    parts[lock] = Part.HAIR
+    image[lock] = (30, 25, 20)
+    image[lock][:, ::4] = np.multiply(OLD_TOP, 0.45) + 14
+    after = dressed(replace(crop, image=image, parts=parts), top())[lock]
+    assert not shows(after, OLD_TOP)[30:].any() and after[30:, 6::4].max() < 60

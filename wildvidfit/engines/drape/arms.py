@@ -8,9 +8,11 @@ from wildvidfit.analysis.geometry import bounds
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, depth, grown, joined, profile, ramp, within
+from wildvidfit.engines.drape.flesh import ARM, within_outline
 from wildvidfit.engines.drape.form import ARMS
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.skin import lay_skin, limb_light
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
 
 SIDES = (1, -1)  # left, right
@@ -50,6 +52,13 @@ class Arm:
         self._unhidden = (trunk_gap > 0) | ((limb.along > 1) & lower_shows) | ((limb.along <= 1) & upper_shows)
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness
         sleeved = old_top & (limb.along < wearer.sleeve + (0.2 if wearer.sleeve < LONG_SLEEVE else 9))
+        # Beside the cuff of a short sleeve, cloth that is off the arm and by the trunk is the trunk's.
+        sleeved &= (
+            (limb.along < wearer.sleeve - 0.05)
+            | (limb.gap < -0.01 * unit)
+            | (trunk_gap > 0.12 * unit)
+            | (wearer.sleeve > 1.4)
+        )
         slack = profile(limb.along, [1.5, 2], [0.025, 0.05]) * unit  # a cuff stands off the wrist
         beside = (
             (trunk_gap > 0)
@@ -108,21 +117,18 @@ class Arm:
         uncovered, unit = self.uncovered(pattern), canvas.unit
         wrist, palm = canvas.form.pose.joints[[WRISTS[self._index], PALMS[self._index]]].round().astype(int).tolist()
         to_hand = cv2.line(np.zeros(uncovered.shape, np.uint8), wrist, palm, 1, max(round(0.09 * unit), 1)).view(bool)
-        # A close sleeve has the arm's own outline, which is truer than the solid's.
-        free = uncovered & (self._trunk_gap > 0)
-        closeness = np.count_nonzero(free & (limb.gap < 0.035 * unit)) / (np.count_nonzero(free) + 1)
-        outline = free & (limb.gap < np.interp(closeness, [0.7, 0.9], [0, 0.02]) * unit) & (canvas.wearer.sleeve > 1.2)
         real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
+        limb = within_outline(limb, self.old_sleeve, real & self.bare & (limb.gap < 0.12 * unit), unit, ARM)
         # An upper arm lies inside its old sleeve, wherever its joints were guessed to be.
         solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
         solid &= (limb.along < 1.4) | grown(uncovered, 0.05 * unit)
-        flesh = joined(solid | outline | (to_hand & uncovered), real, 0.2 * unit)
+        flesh = joined(solid | (to_hand & uncovered), real, 0.2 * unit)
         flesh &= self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
         flesh &= grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
         canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & (limb.along > 1.1) & ~real, 0.35)
         # It fades into a bare shoulder, which is drawn with the bodice.
         cover = flesh * np.maximum(ramp(limb.along, 0, 0.35), ~canvas.has(Part.ARMS))
-        canvas.lay_skin(cover, limb.distance / (limb.radius + 0.012 * unit), Part.ARMS)
+        lay_skin(canvas, cover, limb_light(limb, Part.ARMS, canvas.form.outward(self._index)), Part.ARMS)
 
     def draw(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
@@ -132,11 +138,11 @@ class Arm:
             return
         box = around(region, 0.08 * canvas.unit)
         canvas, region, on_arm = canvas.window(box), region[box], limb.along[box]
-        outward = np.float32(-SIDES[self._index] * np.sign(np.cos(canvas.form.pose.facing)))
-        across = limb.aside[box] / (limb.radius[box] + 0.035 * canvas.unit) * outward
+        across = limb.aside[box] / (limb.radius[box] + 0.035 * canvas.unit) * -canvas.form.outward(self._index)
         along = (on_arm + 0.18) / (length + 0.18)
         size = (0.26 * canvas.unit, (0.55 * length + 0.1) * canvas.unit)
         colours = pattern.sleeves[1 - self._index].at(0.85 * across, along, size)
         folds = creases(4, 17).at(across, on_arm / 2 + 0.05 * across, (64, 192))
         canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND) & (on_arm > 0.25), 0.4)
-        canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1), folds, Part.TOP)
+        roundness = np.minimum(np.square(across), 1) * ramp(on_arm, -0.3, 0.4)
+        canvas.lay_cloth(region, colours, roundness, folds, Part.TOP, canvas.has(Part.TOP, Part.DRESS) & (on_arm < 0.3))

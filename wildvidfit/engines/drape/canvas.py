@@ -6,21 +6,20 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import CLOTHES, SKIN, Part, where
+from wildvidfit.analysis.body import CLOTHES, Part, where
 from wildvidfit.analysis.geometry import chained
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
-from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, depth, grown, ramp, spread
+from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, grown, ramp
 from wildvidfit.engines.drape.form import Form
-from wildvidfit.engines.drape.overlaps import soften_overlaps
+from wildvidfit.engines.drape.overlaps import replace_spill, soften_overlaps
 from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
-JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT),
     Part.DRESS: (Part.TROUSERS,),
@@ -111,20 +110,28 @@ class Canvas:
         shaded = cv2.multiply(colours + 14, cv2.merge([cv2.exp(light)] * 3))
         return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
 
-    def lay_cloth(self, region: Mask, colours: Floats, roundness: Floats, creases: Floats, part: Part) -> None:
-        """`roundness` is 0 where the cloth faces the camera and 1 where it turns away; `creases` is from `shading`."""
+    def lay_cloth(
+        self, region: Mask, colours: Floats, roundness: Floats, creases: Floats, part: Part, sewn_to: Mask | None = None
+    ) -> None:
+        """`roundness` is 0 where the cloth faces the camera and 1 where it turns away; `creases` is from `shading`.
+
+        Against `sewn_to` the piece has a seam, and not an edge.
+        """
         box = around(region, 0.06 * self.unit)
         region, in_front = region[box], self.in_front[box]
         # Labels are ragged where cloth is not. What is in front counts as cloth, which runs on behind it.
         whole = region | (in_front & grown(region, 0.03 * self.unit))
-        fine, broad = blurred(whole, 0.011 * self.unit), blurred(whole, 0.028 * self.unit)
-        # Against the scenery the broad outline leads, as far as it can without leaving old cloth in view.
-        outline = chosen(where(self.parts[box], Part.BACKGROUND), 0.3 * fine + 0.7 * broad - 0.03, fine)
+        scenery, fine = where(self.parts[box], Part.BACKGROUND), blurred(whole, 0.011 * self.unit)
+        # Against the scenery the broad outline leads, as far as it can without leaving old cloth in view. It is the
+        # whole person's, or it would round off each cuff and notch each shoulder.
+        broad = np.minimum(blurred(whole | ~scenery, 0.028 * self.unit), 1.4 * fine)
+        outline = chosen(scenery, 0.3 * fine + 0.7 * broad - 0.03, fine)
         cover = ramp(outline, 0.42 - 9 / self.unit, 0.42 + 9 / self.unit) * (
             region | ~where(self.parts[box], Part.SHOES)
         )
         region = cover > 0.5
-        nestled = 1 - ramp(blurred(region & ~in_front, 0.022 * self.unit), 0.5, 1)
+        surface = region if sewn_to is None else region | sewn_to[box]
+        nestled = 1 - ramp(blurred(surface & ~in_front, 0.022 * self.unit), 0.5, 1)
         # A skirt does not crease as the trousers under it did, nor a sleeve where an old one ended.
         unlike = where(self.crop.parts[box], Part.ARMS, Part.LEGS, *UNLIKE[part]) & region
         borrowed = 1 - 0.8 * ramp(blurred(unlike, 0.05 * self.unit), 0, 0.4) if unlike.any() else 1
@@ -133,32 +140,17 @@ class Canvas:
         light -= roundness[box] * (0.12 + 0.12 * own) + 0.13 * np.square(nestled)
         self.lay(cover, self.lit(colours[box], light), part, box)
 
-    def lay_skin(self, cover: Mask | Floats, across: Floats, part: Part) -> None:
-        """In the person's tone, which runs into the real skin that it meets. `across` is -1 to 1 over the limb."""
-        if not (region := cover > 0).any():
-            return
-        box = around(region, 0.08 * self.unit)
-        region, edge = region[box], np.square(np.clip(across[box], -1, 1))
-        shade = 1.07 - 0.15 * edge - 0.16 * np.square(edge) + 0.6 * blurred(self.shading.light[box], 0.03 * self.unit)
-        # Light comes from above, so the underside of a limb is darker.
-        shade += cv2.Sobel(blurred(region | where(self.parts[box], *SKIN), 0.03 * self.unit), -1, 0, 1) * (
-            0.0016 * self.unit
-        )
-        # Skin reddens as it darkens.
-        tones = [float(tone) * shade**power for tone, power in zip(self.wearer.skin, (0.9, 1.05, 1.12), strict=True)]
-        colours = cv2.merge(tones)
-        real = ~grown(~where(self.crop.parts[box], *JOINS[part]), 2 * self.rim) & grown(region, 0.06 * self.unit)
-        seen = self.crop.image[box][real] + 1.0
-        real[real] = abs(seen / seen.sum(1, keepdims=True) - self.wearer.skin / self.wearer.skin.sum()).max(1) < 0.06
-        if real.any():
-            nearness = 0.9 * np.square(1 - ramp(depth(~real), 0, 0.25 * self.unit))
-            colours = cv2.blendLinear(spread(self.crop.image[box], real), colours, nearness, 1 - nearness)
-        self.lay(cover[box], colours, part, box)
-
     def patch(self) -> Patch:
-        replaced = self._clothed & where(self.crop.parts, *CLOTHES)
+        replaced = self._clothed & grown(where(self.crop.parts, *CLOTHES), self.rim + 1)
+        replaced &= ~grown(where(self.crop.parts, Part.BACKGROUND), self.rim)  # there a third colour is in the mix
+        kept, mended = self.parts == self.crop.parts, np.zeros_like(replaced)
         for parts, reach in SOFT_EDGES.items():
-            front = where(self.crop.parts, *parts) & (self.parts == self.crop.parts)
-            softened = soften_overlaps(self.crop.image, self.image, front, replaced, max(reach * self.unit, 2))
-            self._touched |= softened if self.crop.user_mask is None else softened & self.crop.user_mask
+            front = where(self.crop.parts, *parts) & kept
+            mended |= soften_overlaps(self.crop.image, self.image, front, replaced, max(reach * self.unit, 2))
+        old_top = where(self.crop.parts, Part.TOP, Part.DRESS)
+        if np.count_nonzero(removed := old_top & self._touched) > 0.6 * np.count_nonzero(old_top):
+            for part in (Part.HAIR, Part.CARRIED):
+                front = where(self.crop.parts, part) & kept
+                mended |= replace_spill(self.crop.image, self.image, front, removed, 0.08 * self.unit)
+        self._touched |= mended if self.crop.user_mask is None else mended & self.crop.user_mask
         return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), self._touched.astype(np.float32))

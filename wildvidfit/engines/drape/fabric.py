@@ -7,7 +7,6 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from wildvidfit.arrays import Floats, Mask, Pixels
-from wildvidfit.engines.drape.fields import blurred, grown, spread
 
 
 def continued(image: Pixels, known: Mask) -> Pixels:
@@ -47,28 +46,3 @@ class Piece:
             self._scaled((width, height)), columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
         )
         return colours.astype(np.float32)
-
-    def without_print(self) -> "Piece":
-        """The fabric alone. A print is whatever has colours that the piece's border lacks; stripes and checks stay."""
-        small = cv2.resize(self.image, (96, 128), interpolation=cv2.INTER_AREA)
-        lab = cv2.cvtColor(small, cv2.COLOR_RGB2LAB) * np.array([0.6, 1.3, 1.3], np.float32)
-        sides = np.c_[lab[:, 2:10], lab[:, -10:-2]]
-        border = np.vstack([sides[::3, ::2].reshape(-1, 3), lab[-14:-2:3, ::4].reshape(-1, 3)])
-        pixels = lab.reshape(-1, 3)
-        gaps = np.square(pixels).sum(1)[:, None] - 2 * pixels @ border.T + np.square(border).sum(1)
-        rare = ((gaps < 14**2).mean(1) < 0.02).reshape(small.shape[:2])
-        plain = (np.linalg.norm(border - np.median(border, 0), axis=1) < 20).mean() > 0.75
-        if plain:
-            rare |= np.linalg.norm(lab - np.median(border, 0), axis=2) > 20
-            rare[:, :6] = rare[:, -6:] = False
-        else:  # an all-over pattern has a few rare colours everywhere
-            rare = blurred(rare, 3) > 0.35
-        if not rare.any():
-            return self
-        printed = ~grown(~grown(rare, 9), 5)
-        printed = cv2.resize(printed.view(np.uint8), self.image.shape[1::-1], interpolation=cv2.INTER_NEAREST).view(
-            bool
-        )
-        if printed.mean() > 0.9:
-            return self
-        return Piece(spread(self.image, ~printed).astype(np.uint8) if plain else continued(self.image, ~printed))

@@ -48,6 +48,14 @@ def grown(mask: Mask, radius: float) -> Mask:
     return cv2.dilate(wider, CROSS, iterations=steps - square).view(bool)
 
 
+def touching(mask: Mask, seeds: Mask) -> Mask:
+    """Those pieces of a mask that hold a seed."""
+    count, pieces = cv2.connectedComponents(mask.view(np.uint8))
+    seeded = np.zeros(count, bool)
+    seeded[pieces[seeds & mask]] = True
+    return seeded.take(pieces)
+
+
 def chosen(condition: Mask, first: Floats, second: Floats) -> Floats:
     """As `np.where`, in a fifth of the time."""
     return cv2.copyTo(first, condition.view(np.uint8), second.copy())

@@ -14,7 +14,7 @@ ARMS = [list(arm) for arm in zip(SHOULDERS, ELBOWS, WRISTS, strict=True)]
 DEPTH = 0.68  # of the trunk, against its width
 # Radii in torso lengths, at places along the limb.
 ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.112, 0.102, 0.08, 0.084, 0.054])
-LEG_SHAPE = ([0, 1, 1.3, 2], [0.18, 0.11, 0.115, 0.062])
+LEG_SHAPE = ([0, 0.45, 0.9, 1.08, 1.35, 1.8, 2], [0.18, 0.158, 0.11, 0.104, 0.118, 0.07, 0.062])
 
 
 def apparent_width(facing: float) -> float:
@@ -84,7 +84,10 @@ class Form:
             bones.append((along, aside, np.sqrt(aside * aside + beyond * beyond)))
         (upper, upper_aside, upper_distance), (lower, lower_aside, lower_distance) = bones
         # The lower bone wins where the two overlap, as a folded forearm lies over its upper arm.
-        second = (lower_distance < upper_distance) | ((lower > 0.3) & (lower_distance < shape[1][-2] * self.unit))
+        # Past the bend they are equally far, and rounding must not choose.
+        second = (lower_distance < upper_distance - 0.01) | (
+            (lower > 0.3) & (lower_distance < float(np.interp(1.3, *shape)) * self.unit)
+        )
         along = chosen(second, 1 + np.maximum(lower, 0), np.minimum(upper, 1))
         radius = profile(along, *shape) * (self.unit * self._build)
         return Limb(
@@ -104,6 +107,10 @@ class Form:
     @cached_property
     def legs(self) -> list[Limb]:
         return [self._limb(self.pose.joints[list(leg)], LEG_SHAPE) for leg in zip(HIPS, KNEES, ANKLES, strict=True)]
+
+    def outward(self, side: int) -> float:
+        """1 if the left (0) or right (1) limb is on the picture's right, and -1 if on its left."""
+        return 1.0 if (side == 0) == (np.cos(self.pose.facing) > 0) else -1.0
 
     def round_trunk(self, across: Floats) -> Floats:
         """The angle from the middle of the chest, for places from -1 to 1 across the trunk's outline."""

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, Part
+from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, Part, where
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, grown, joined, profile, ramp
+from wildvidfit.engines.drape.flesh import LEG, within_outline
 from wildvidfit.engines.drape.form import LEG_SHAPE, apparent_width
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.skin import lay_skin, limb_light
 from wildvidfit.engines.drape.wrap import lay_round_trunk
 
 # Heights, in torso lengths below the shoulder joints.
@@ -23,14 +25,16 @@ def bare_legs(canvas: Canvas, old: Mask) -> None:
         return
     box = around(old, 0.3 * canvas.unit)
     canvas, old = canvas.window(box), old[box]
+    real, near, legs = canvas.has(Part.LEGS), grown(old, 0.04 * canvas.unit), canvas.form.legs
+    trousers = where(canvas.crop.parts, Part.TROUSERS)
     canvas.clear(old)
-    real, near = canvas.has(Part.LEGS), grown(old, 0.04 * canvas.unit)
-    for leg in canvas.form.legs:
+    for side, posed in enumerate(legs):
+        own = (posed.gap < legs[1 - side].gap) & (posed.gap < 0.4 * canvas.unit)
+        leg = within_outline(posed, trousers & own, real & own, canvas.unit, LEG)
         flesh = joined((leg.gap < 0) & near, real & (leg.gap < 0.05 * canvas.unit), 0.22 * canvas.unit)
         flesh &= near & ~canvas.has(Part.SHOES, Part.ARMS, Part.TOP)
-        canvas.lay_skin(
-            flesh & (~canvas.has(Part.LEGS) | grown(old, 2 * canvas.rim)), leg.distance / leg.radius, Part.LEGS
-        )
+        flesh &= ~canvas.has(Part.LEGS) | grown(old, 2 * canvas.rim)
+        lay_skin(canvas, flesh, limb_light(leg, Part.LEGS, canvas.form.outward(side)), Part.LEGS)
 
 
 def skirt_outline(canvas: Canvas, pattern: Pattern, top: float, hem: float, scale: float) -> tuple[Mask, Floats]:

@@ -5,7 +5,7 @@ import numpy as np
 
 from wildvidfit.arrays import Mask
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import blurred, rounded
+from wildvidfit.engines.drape.fields import blurred, rounded, touching
 
 SIZE = 64
 SHORTEST = 0.25  # of the garment's length; anything less is a neckline
@@ -29,9 +29,9 @@ def front_opening(front: Piece, gaps: Piece, lined: bool) -> Piece | None:
     """255 where the front is open. `gaps` is 255 where the photo shows no cloth, or the inside of the neck."""
     gap = _small(gaps) > 127
     gap[:, : SIZE // 4] = gap[:, -SIZE // 4 :] = False
-    _, pieces = cv2.connectedComponents(rounded(gap | (lined and _lining(front)), 1.5).view(np.uint8))
-    at_neck = pieces[: SIZE // 8, SIZE * 3 // 8 : SIZE * 5 // 8]
-    gap = np.isin(pieces, at_neck[at_neck > 0])
+    at_neck = np.zeros_like(gap)
+    at_neck[: SIZE // 8, SIZE * 3 // 8 : SIZE * 5 // 8] = True
+    gap = touching(rounded(gap | (lined and _lining(front)), 1.5), at_neck)
     if (gap.mean(1) > NARROWEST).mean() < SHORTEST:
         return None
     between_edges = np.maximum.accumulate(gap, 1) & np.maximum.accumulate(gap[:, ::-1], 1)[:, ::-1]

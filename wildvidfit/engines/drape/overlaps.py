@@ -6,6 +6,8 @@ import numpy as np
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.fields import around, blurred, grown, ramp
 
+STRONG_DYE = 55  # levels from grey
+
 
 def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...], step: int) -> tuple[Floats, Floats]:
     """At those cells of `step` pixels: the region's mean colour close by, and its variance."""
@@ -43,3 +45,27 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     mixed = behind + share * (body + share**2 * (old[pixels] - body) - behind)
     new[pixels] = laid + sure * (mixed - laid)
     return edge
+
+
+def replace_spill(old: Pixels, new: Floats, front: Mask, removed: Mask, reach: float) -> Mask:
+    """A strong dye shows between strands of hair and beside a cord, in light or in shade. As a chroma key does, this
+    puts what took the `removed` cloth's place there too. It changes `new`, and tells where."""
+    changed = np.zeros_like(front)
+    if len(seen := old[::8, ::8][removed[::8, ::8]]) < 8 or not front.any():
+        return changed
+    dye = np.median(seen, axis=0).astype(np.float32)
+    chroma = dye - dye.mean()
+    if (strength := float(chroma @ chroma)) < STRONG_DYE**2:
+        return changed
+    box, step = around(front, reach), max(round(reach / 4), 1)
+    own = float(np.percentile(old[box][front[box]] @ chroma, 35)) / strength
+    pixels = np.nonzero(front[box] & grown(removed[box], reach))
+    colours = old[box][pixels].astype(np.float32)
+    keyed = colours @ chroma / strength
+    off_hue = colours - colours.mean(1, keepdims=True) - keyed[:, None] * chroma  # a dye's hue shifts in shadow
+    share = np.clip((keyed - own) / max(1 - own, 0.5), 0, 1.2)
+    sure = (ramp(share, 0.12, 0.22) * ramp(np.linalg.norm(off_hue, axis=1), 40, 25))[:, None]
+    behind = _colours_near(new[box], removed[box], (pixels[0] // step, pixels[1] // step), step)[0]
+    new[box][pixels] += sure * (colours - off_hue + share[:, None] * (behind - dye) - new[box][pixels])
+    changed[box][pixels] = sure[:, 0] > 0
+    return changed

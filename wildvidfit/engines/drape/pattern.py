@@ -9,8 +9,9 @@ from scipy.ndimage import gaussian_filter1d
 from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark
 from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
+from wildvidfit.engines.drape.back import without_print
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import depth
+from wildvidfit.engines.drape.fields import depth, grown
 from wildvidfit.engines.drape.opening import front_opening
 
 ROWS = 12  # at which a piece's width is kept
@@ -98,7 +99,12 @@ def _sleeve(flat: _Upright, side: int) -> Piece:
     root = shoulder + (root - shoulder) * min(
         1, 1.5 * np.linalg.norm(inner - outer) / np.linalg.norm(root - shoulder + 1e-3)
     )
-    return Piece.between(flat.image, flat.cloth, np.linspace(shoulder, outer, length), np.linspace(root, inner, length))
+    # Such rows cross the armhole, and the body's print must not come with them.
+    seam = (armpit - shoulder)[::-1] * np.array([1, -1], np.float32)
+    outside = (pixel_grid(flat.cloth.shape[::-1]) - shoulder) @ seam * (((outer + inner) / 2 - shoulder) @ seam) > 0
+    own = ~grown(~(flat.cloth & outside), 0.03 * flat.span(Landmark.ARMPIT))  # nor the seam's stitches
+    cloth = own if own.any() else flat.cloth
+    return Piece.between(flat.image, cloth, np.linspace(shoulder, outer, length), np.linspace(root, inner, length))
 
 
 def _sleeve_length(flat: _Upright, chest: float, length: float) -> float:
@@ -134,7 +140,7 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     return Pattern(
         kind,
         front,
-        front.without_print(),
+        without_print(front),
         length=len(rows) / chest,
         widths=_steps(np.diff(edges)[:, 0]) / chest,
         neck_width=INSIDE_COLLAR * flat.span(Landmark.NECK) / chest,
@@ -152,7 +158,7 @@ def _lower_pattern(flat: _Upright, kind: Kind) -> Pattern:
     if kind is Kind.SKIRT:
         front = flat.strip(rows, edges, flat.cloth)
         return Pattern(
-            kind, front, front.without_print(), len(rows) / (1.2 * waist), _steps(np.diff(edges)[:, 0]) / (1.2 * waist)
+            kind, front, without_print(front), len(rows) / (1.2 * waist), _steps(np.diff(edges)[:, 0]) / (1.2 * waist)
         )
     # Each leg is laid flat alone, and the two are joined down the middle.
     line = np.array([flat.marks[mark].mean(0) for mark in (Landmark.WAIST, Landmark.CROTCH, Landmark.HEM_INNER)])

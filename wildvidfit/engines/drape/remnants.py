@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
+from wildvidfit.analysis.body import CLOTHES, GARMENT_GROUPS, HIPS, KNEES, SHOULDERS, SKIN, Part, where
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, grown, rounded
-from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.fields import around, grown, rounded, touching
+from wildvidfit.engines.drape.form import ARMS, Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
@@ -14,19 +14,14 @@ SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED
 # Distances between `_tints`. A head has many colours, so it must stand further from the dye.
 ALIKE, DISTINCT = 18, {Part.FACE: 36, Part.HAIR: 36}
 MOTTLE = {Part.HAIR: 20, Part.CARRIED: 20}  # how far their own shadows and patterns stray
-SHADES = (1, 0.7)
+BACKDROP = 14  # levels within which a pixel is of a plain backdrop's colour
+SHADES = (1, 0.7, 0.45)
 TINT = np.array([[55, -55, 0], [0, 55, -55], [7, 13, 3]], np.float32)
 
 
 def _tints(colours: np.ndarray) -> Floats:
     """Ratios of colours, which a shadow leaves nearly alone, and a little of their lightness."""
     return np.log(colours + np.float32(FLARE)) @ TINT.T
-
-
-def _distances(colours: np.ndarray, dye: Floats) -> Floats:
-    """From the dye, in light or in shade."""
-    tints = _tints(colours)
-    return np.minimum.reduce([np.linalg.norm(tints - shade, axis=-1) for shade in _tints(np.outer(SHADES, dye))])
 
 
 def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
@@ -42,35 +37,81 @@ def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
 def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
     """Things "carried" that lie wholly on the old top and hang from nothing: a print, a lapel, or a badge whose cord
     is unseen. A strap that shows in most frames may have gaps in some."""
-    carried = where(parts, Part.CARRIED)
-    if not carried.any():
-        return carried
-    _, pieces = cv2.connectedComponents(grown(carried, (0.06 if wears_strap else 0.03) * unit).view(np.uint8))
-    held = np.unique(pieces[~where(parts, Part.CARRIED, Part.TOP, Part.DRESS)])
-    return carried & ~np.isin(pieces, held)
+    if (carried := where(parts, Part.CARRIED)).any():
+        reach = (0.06 if wears_strap else 0.03) * unit
+        box = around(carried, reach)
+        carried[box] &= ~touching(grown(carried[box], reach), ~where(parts[box], Part.CARRIED, Part.TOP, Part.DRESS))
+    return carried
+
+
+def _held(parts: Labels, form: Form, wearer: Wearer) -> Mask:
+    """Pieces of "top" that are cut off from it and lie past its cuffs: things in the hands, or a watch."""
+    top = where(parts, Part.TOP, Part.DRESS)
+    worn = np.zeros(parts.shape, np.uint8)
+    joints = form.pose.joints
+    trunk = [*joints[SHOULDERS], *joints[HIPS[::-1]], *joints[KNEES][: 2 * wearer.in_dress]]
+    lines = [cv2.convexHull(np.round(trunk).astype(np.int32))]
+    for arm in ARMS:
+        along = np.minimum([0, 1, 2], wearer.sleeve)
+        lines.append(
+            np.transpose([np.interp(along, range(3), side) for side in joints[arm].T]).round().astype(np.int32)
+        )
+    cv2.fillConvexPoly(worn, lines[0], 1)
+    cv2.polylines(worn, lines, True, 1, max(round(0.2 * form.unit), 1))
+    return top & ~touching(top, worn.view(bool))
+
+
+def _gaps(image: Pixels, parts: Labels, form: Form) -> Mask:
+    """A studio's backdrop, where it shows between an arm and the trunk in a slit too thin for the analyser."""
+    gaps, few_parts, few_colours = np.zeros(parts.shape, bool), parts[::8, ::8], image[::8, ::8]
+    if len(scenery := few_colours[where(few_parts, Part.BACKGROUND)]) < 30:
+        return gaps
+    usual = np.median(scenery, axis=0)
+    alike = cv2.inRange(few_colours, usual - BACKDROP, usual + BACKDROP) > 0
+    worn, bare = (where(few_parts, *group) for group in (CLOTHES, SKIN))
+    if alike[where(few_parts, Part.BACKGROUND)].mean() < 0.8 or alike[bare].sum() > 0.2 * bare.sum():
+        return gaps
+    suspects = [Part.ARMS, *(CLOTHES if alike[worn].sum() < 0.02 * worn.sum() else ())]
+    beside_arms = grown(where(parts, Part.ARMS), 0.08 * form.unit) & (abs(form.aside) > 0.2) & where(parts, *suspects)
+    gaps = beside_arms & (cv2.inRange(image, usual - BACKDROP, usual + BACKDROP) > 0)
+    return gaps | (grown(gaps, 1) & where(parts, Part.ARMS))
+
+
+def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
+    """The distance of each tint from the nearest of a dye's shades."""
+    squares = np.square(shades).sum(1)[:, None] - 2 * shades @ tints.T
+    return np.sqrt(np.maximum(squares.min(0) + np.einsum("ij,ij->i", tints, tints), 0))
 
 
 def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
     """The labels, with those scraps given back to the garment beside them."""
-    labels, sparse = parts.copy(), np.s_[::4, ::4]
-    samples = {part: image[sparse][where(parts[sparse], part)] for part in SUSPECTS}
-    samples[Part.NECK] = wearer.skin[None]  # a high collar can be most of what was taken for the neck
+    if wearer.sleeve < LONG_SLEEVE:
+        parts = parts * ~_gaps(image, parts, form)
+        parts[_held(parts, form, wearer)] = Part.CARRIED
+    labels, few_parts, few_colours = parts.copy(), parts[::4, ::4].ravel(), image[::4, ::4].reshape(-1, 3)
+    samples = {part: _tints(few_colours[where(few_parts, part)]) for part in SUSPECTS}
+    samples[Part.NECK] = _tints(wearer.skin[None])  # a high collar can be most of what was taken for the neck
     for group in GARMENT_GROUPS:
-        cloth = where(parts, *group)
-        if np.count_nonzero(cloth[sparse]) < 8:
+        if len(seen := few_colours[where(few_parts, *group)]) < 8:
             continue
-        dye = np.median(image[sparse][cloth[sparse]], axis=0)
+        dye = np.median(seen, axis=0)
+        # Deep shadow on a strong dye is still of that dye; on a dull one it could be anything.
+        shades = _tints(np.outer(SHADES[: 3 if np.ptp(dye) > 0.6 * dye.max() + FLARE else 2], dye))
         # How near to the dye a pixel of each part must be: well nearer than that part's own colour is.
         reach = np.zeros(len(Part), np.float32)
-        for part, colours in samples.items():
+        for part, tints in samples.items():
             # Above the median, since a thin strap's label is half cloth.
-            apart = np.percentile(_distances(colours, dye), 65) if len(colours) else 0
+            apart = np.sort(_nearest_shade(tints, shades))[int(0.65 * len(tints))] if len(tints) else 0
             if apart > DISTINCT.get(part, 20):
                 reach[part] = np.clip(0.45 * (apart - MOTTLE.get(part, 0)), 0, ALIKE + 0.15 * apart)
-        doubtful = where(parts, *(part for part in SUSPECTS if reach[part])) & grown(cloth, 0.1 * form.unit)
-        doubtful[doubtful] = _distances(image[doubtful], dye) < reach.take(parts[doubtful])
-        doubtful &= rounded(doubtful | cloth, 0.012 * form.unit)  # a speck is a shadow between fingers
-        labels[doubtful] = max(group, key=lambda part: np.count_nonzero(where(parts, part)))
+        box = around(where(parts, *group), 0.1 * form.unit)
+        near, cloth = parts[box], where(parts[box], *group)
+        doubtful = where(near, *(part for part in SUSPECTS if reach[part])) & grown(cloth, 0.1 * form.unit)
+        doubtful[doubtful] = _nearest_shade(_tints(image[box][doubtful]), shades) < reach.take(near[doubtful])
+        scraps = around(doubtful, 0.03 * form.unit)
+        # A speck is a shadow between fingers.
+        solid = doubtful[scraps] & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
+        labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     labels[_islands(parts, form.unit, wearer.wears_strap)] = Part.DRESS if wearer.in_dress else Part.TOP
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():

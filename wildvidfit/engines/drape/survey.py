@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from wildvidfit.analysis.body import CLOTHES, PALMS, SKIN, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import levels
-from wildvidfit.arrays import Floats, Labels
+from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.engines.base import Crop
 from wildvidfit.engines.drape.fields import blurred, depth
 from wildvidfit.engines.drape.form import Form, apparent_width
@@ -39,6 +39,7 @@ class Wearer:
     softness: float  # the clip's blur, in pixels
     grain: float  # its noise, in levels
     centre: float  # of the trunk's outline, from the spine
+    side_light: float  # above 0 if the picture's right is lighter; at 1, as much so as the top is
     hands_seen: Floats  # 0 to 1: left, right
     skin: Floats
     black: float
@@ -62,6 +63,17 @@ def _sleeve(form: Form, parts: Labels) -> float:
     core = [(arm.gap < 0) & (arm.along > 0) & (arm.along < 2) for arm in form.arms]
     bare = sum((inside & (parts == Part.ARMS)).sum() for inside in core) / (sum(map(np.sum, core)) + 1)
     return float(np.interp(bare, [0.04, 0.33, 0.75], [2, 1, 0]))
+
+
+def _side_light(image: Pixels, parts: Labels) -> float:
+    rows, columns = np.nonzero(parts == Part.FACE)
+    if len(rows) < 20:
+        return np.nan
+    left, right = (
+        np.median(image[rows[half], columns[half]]) + 10
+        for half in (columns <= columns.mean(), columns >= columns.mean())
+    )
+    return float(np.clip(5 * np.log(right / left), -2, 2))
 
 
 def _softness_and_grain(crop: Crop) -> tuple[float, float]:
@@ -102,6 +114,7 @@ def _measure(crop: Crop) -> list[float]:
         np.mean(parts[upper_chest] == Part.CARRIED) if upper_chest.any() else np.nan,
         *_softness_and_grain(crop),
         centre,
+        _side_light(image, parts),
         *(
             min((np.linalg.norm(hands - palm, axis=1) < 0.2 * form.unit).sum() / (0.1 * form.unit) ** 2, 1)
             for palm in form.pose.joints[PALMS]
@@ -128,7 +141,7 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     rows = [None if index % STRIDE else _measure(crop) for index, crop in enumerate(shot)]
     table = np.full((len(rows), len(rows[0] or ())), np.nan)
     table[::STRIDE] = rows[::STRIDE]
-    span, chest, seat, collar, hem, limbs, sleeve, dress, strap, softness, grain, centre, *rest = table.T
+    span, chest, seat, collar, hem, limbs, sleeve, dress, strap, softness, grain, centre, side, *rest = table.T
     shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
     half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
     half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
@@ -139,5 +152,13 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     hands = np.transpose([_smoothed(series, 3) for series in rest[:2]])
     skin = np.transpose([_smoothed(series, 3, usual) for series, usual in zip(rest[2:5], USUAL_SKIN, strict=True)])
     white = np.transpose([_smoothed(series, 5) for series in rest[6:]])
-    varying = zip(np.clip(_smoothed(centre, 12), -0.1, 0.1), hands, skin, _smoothed(rest[5], 1.5), white, strict=True)
+    varying = zip(
+        np.clip(_smoothed(centre, 12), -0.1, 0.1),
+        _smoothed(side, 20),
+        hands,
+        skin,
+        _smoothed(rest[5], 1.5),
+        white,
+        strict=True,
+    )
     return (Wearer(*fixed, *now) for now in varying)

@@ -14,6 +14,7 @@ from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.lower import bare_legs, skirt_outline
 from wildvidfit.engines.drape.pattern import Pattern, neck_opening
 from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.skin import lay_skin, rounding
 from wildvidfit.engines.drape.survey import Wearer
 from wildvidfit.engines.drape.wrap import MAGNIFIED, lay_round_trunk
 
@@ -92,7 +93,7 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
     sideways = np.where(abs(across) < 1, abs(np.sin(form.round_trunk(across))), 1)
     edge = profile(form.down, [-0.02, 0.1, 0.19, ARMPIT], [strap, 0.85 * strap + 0.15, (strap + 1) / 2, 1])
     over_the_shoulder = (form.down < -0.12) & (abs(form.aside) < 0.2)
-    return (sideways > edge) & ~over_the_shoulder
+    return (sideways > edge) & (form.down < ARMPIT) & ~over_the_shoulder
 
 
 def _bulk(canvas: Canvas, old: Mask, trunk_gap: Floats) -> Mask:
@@ -108,15 +109,17 @@ def _bulk(canvas: Canvas, old: Mask, trunk_gap: Floats) -> Mask:
 
 def _bare_shoulders(canvas: Canvas, region: Mask) -> None:
     """Skin that slopes from the neck and rounds off into each arm."""
+    box = around(region, 0.2 * canvas.unit)
+    canvas, region = canvas.window(box), region[box]
     form = canvas.form
     roundness = np.minimum(*(arm.distance / (arm.radius + 0.012 * canvas.unit) for arm in form.arms))
     slope = (abs(form.aside) < form.span / 2) & (form.down > -0.11 - 0.3 * (form.span / 2 - abs(form.aside)))
-    chest = (abs(form.aside) < 0.7 * canvas.wearer.chest) & (form.down > -0.12)
-    flesh = region & rounded(slope | (roundness < 1.05) | chest, 0.04 * canvas.unit)
+    chest = (abs(form.aside) < profile(form.down, [0, 0.15], [0.7, 1.2]) * canvas.wearer.chest) & (form.down > -0.12)
+    caps = np.logical_or(*((arm.gap < 0) & (arm.along < 0.45) for arm in form.arms))  # each arm draws its own rest
+    flesh = region & rounded(slope | caps | chest, 0.04 * canvas.unit)
     canvas.clear(region & ~flesh)
-    canvas.lay_skin(
-        flesh, roundness * (0.45 + 0.55 * ramp(abs(form.aside), form.span / 2 - 0.08, form.span / 2)), Part.ARMS
-    )
+    outer = 0.45 + 0.55 * ramp(abs(form.aside), form.span / 2 - 0.08, form.span / 2)
+    lay_skin(canvas, flesh, rounding(np.minimum(roundness, 1.2) * outer), Part.ARMS)
 
 
 def _uncover_below(canvas: Canvas, coat: Mask) -> None:
@@ -185,7 +188,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     if not pattern.opening:  # else the old top is still worn, with its collar
         old_collar = grown(bared & canvas.has(*CLOTHES), 2 * canvas.rim) & bared & ~canvas.has(Part.BACKGROUND)
         shade = 0.85 - 0.4 * ramp(form.down, fit.collar - 0.05, fit.collar + 0.2)
-        canvas.lay_skin(old_collar & ~armholes, shade, Part.NECK)
+        lay_skin(canvas, old_collar & ~armholes, rounding(shade), Part.NECK)
     if armholes.any():
         _bare_shoulders(canvas, armholes & (trunk | uncovered))
     canvas.cast_shadow(cloth, ~canvas.has(Part.BACKGROUND, Part.ARMS) & ~(cloth & bool(pattern.opening)))

@@ -6,7 +6,7 @@ import numpy as np
 from wildvidfit.analysis.body import Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import around
+from wildvidfit.engines.drape.fields import around, ramp
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 
@@ -42,4 +42,8 @@ def lay_round_trunk(
         region = region & ~under
         canvas.cast_shadow(region, under, 0.5)
     folds = 128 + (creases(14, 4).at(flat, along, pixels) - 128) * np.clip(0.3 + along, 0, 1.3)
-    canvas.lay_cloth(region, colours, np.minimum(np.square(across), 1) ** 1.5, folds, part)
+    # Above the armpits the trunk does not turn away: it runs on into the arms.
+    roundness = np.minimum(np.square(across), 1) ** 1.5 * ramp(canvas.form.down, -0.15, 0.3)
+    canvas.lay_cloth(
+        region, colours, roundness, folds, part, canvas.has(Part.TOP, Part.DRESS) & (canvas.form.down < 0.2)
+    )

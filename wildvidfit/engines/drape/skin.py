@@ -1,0 +1,85 @@
+"""Skin that the old garment hid: the person's own tone, shaped as a limb is and lit as their face is."""
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.body import SKIN, Part, where
+from wildvidfit.arrays import Floats, Mask
+from wildvidfit.engines.drape.canvas import Canvas
+from wildvidfit.engines.drape.fabric import Piece
+from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp, spread
+from wildvidfit.engines.drape.form import Limb
+
+JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
+REDDENING = (0.85, 1.05, 1.15)  # skin reddens as it darkens
+# Highlights and hollows, with the limb's outer side to the right: where along and across it, how long and how wide,
+# and by how much it is lighter there.
+SHOULDER, ITS_GROOVE, BICEPS = (0.05, 0.2, 0.2, 0.6, 0.1), (0.42, 0.3, 0.12, 0.7, -0.07), (0.68, -0.1, 0.2, 0.45, 0.05)
+ELBOW, FOREARM, ULNA = (1.0, -0.2, 0.07, 0.7, -0.1), (1.3, 0.25, 0.22, 0.4, 0.08), (1.65, -0.3, 0.3, 0.3, -0.05)
+THIGH, ABOVE_KNEE, KNEECAP = (0.5, 0.1, 0.3, 0.4, 0.08), (0.86, -0.2, 0.05, 0.7, -0.09), (0.97, 0, 0.05, 0.4, 0.07)
+BELOW_KNEE, SHIN, CALF = (1.1, 0, 0.06, 0.8, -0.12), (1.5, 0.05, 0.3, 0.22, 0.1), (1.45, -0.6, 0.2, 0.3, -0.06)
+ALONG, ACROSS = (-0.5, 2.5), 1.5  # what a relief spans
+
+
+def _relief(*marks: tuple[float, ...]) -> Piece:
+    """128 is flat."""
+    along, across = np.linspace(*ALONG, 128)[:, None], np.linspace(-ACROSS, ACROSS, 32)
+    light = sum(
+        gain * np.exp(-(((along - row) / length) ** 2) - ((across - column) / width) ** 2)
+        for row, column, length, width, gain in marks
+    )
+    mottle = 0.03 * blurred(np.random.default_rng(0).standard_normal((128, 32)), 1)
+    return Piece(np.uint8(128 + 512 * (light + mottle)))
+
+
+RELIEFS = {
+    Part.ARMS: _relief(SHOULDER, ITS_GROOVE, BICEPS, ELBOW, FOREARM, ULNA),
+    Part.LEGS: _relief(THIGH, ABOVE_KNEE, KNEECAP, BELOW_KNEE, SHIN, CALF),
+}
+
+
+def rounding(across: Floats) -> Floats:
+    """The light on a round surface, from -1 to 1 across it."""
+    edge = np.minimum(np.square(across), 1)
+    return 1.06 - 0.17 * edge - 0.14 * np.square(edge)
+
+
+def limb_light(limb: Limb, part: Part, outward: float) -> Floats:
+    """`outward` is 1 if the limb's outer side is on the picture's right, and -1 if on its left."""
+    along = (limb.along - ALONG[0]) / (ALONG[1] - ALONG[0])
+    relief = RELIEFS[part].at(limb.aside / limb.radius * np.float32(outward / ACROSS), along, (32, 128))
+    return rounding(limb.distance / limb.radius) + (relief - 128) / 512
+
+
+def _tone(canvas: Canvas, region: Mask, part: Part) -> Floats:
+    """The person's usual one, which runs into the real skin that it meets."""
+    usual = canvas.wearer.skin
+    tone = cv2.merge([np.full(region.shape, level, np.float32) for level in usual])
+    real = ~grown(~where(canvas.crop.parts, *JOINS[part]), 2 * canvas.rim) & grown(region, 0.08 * canvas.unit)
+    seen = canvas.crop.image[real] + 1.0
+    lightness = seen.sum(1)
+    # Socks and tights are labelled as legs, too.
+    real[real] = (abs(seen / lightness[:, None] - usual / usual.sum()).max(1) < 0.09) & (lightness > 0.55 * usual.sum())
+    if not real.any():
+        return tone
+    nearness = 0.9 * np.square(1 - ramp(depth(~real), 0, (1.2 if part is Part.LEGS else 0.45) * canvas.unit))
+    return cv2.blendLinear(spread(canvas.crop.image, real), tone, nearness, 1 - nearness)
+
+
+def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part) -> None:
+    """`light` is the factor on the tone, from the body's own shape."""
+    if not (region := cover > 0).any():
+        return
+    box, unit = around(region, 0.1 * canvas.unit), canvas.unit
+    canvas, region = canvas.window(box), region[box]
+    body = blurred(region | canvas.has(*SKIN), 0.04 * unit)
+    # Light comes from above, and from the side that the face shows.
+    slope = cv2.Sobel(body, -1, 0, 1) - np.float32(canvas.wearer.side_light) * cv2.Sobel(body, -1, 1, 0)
+    light = np.maximum(light[box] + 0.6 * blurred(canvas.shading.light, 0.03 * unit) + 0.002 * unit * slope, 0.3)
+    colours = _tone(canvas, region, part) * cv2.merge([cv2.pow(light, power) for power in REDDENING])
+    outline = ramp(blurred(region | canvas.has(*SKIN), 0.012 * unit), 0.5 - 18 / unit, 0.5 + 18 / unit)
+    canvas.lay(
+        cv2.dilate(cover[box].astype(np.float32), None) * np.maximum(outline, region * ~canvas.has(Part.BACKGROUND)),
+        colours,
+        part,
+    )
