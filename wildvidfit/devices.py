@@ -1,5 +1,8 @@
 """Choosing where, and at what precision, networks run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from wildvidfit.errors import WildVidFitError
@@ -15,6 +18,17 @@ def choose_device(name: str = "auto") -> torch.device:
     if kind not in present or (index and not (index.isdecimal() and int(index) < counts[kind])):
         raise WildVidFitError(f"There is no device '{name}' here. Choose from: auto, {', '.join(present)}.")
     return torch.device(name)
+
+
+@contextmanager
+def one_core_spared() -> Iterator[None]:
+    """Torch's threads wait for one another at every layer, so sharing a core with other work slows them all."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(threads - 1, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

@@ -5,7 +5,7 @@ a run can resume at any of them with the result of an unbroken run.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from wildvidfit.analysis.follow import Follower
 from wildvidfit.analysis.identity import Identity, choose
 from wildvidfit.analysis.track import Track
 from wildvidfit.arrays import Pixels
+from wildvidfit.devices import one_core_spared
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.reel import READ_AHEAD, Excerpt, Reel
 from wildvidfit.media.source import Source, SourceLike, open_source
@@ -101,7 +102,8 @@ class Footage:
 
         track, follower = Track(), Follower(self._analyser(), mark.identity if mark.done else self._identity)
         stretches = (follower.stretches if consecutive else follower.photos)(ahead(images(), READ_AHEAD))
-        track.extend(stretches, lambda done: meter.analysed(first + done))
+        with one_core_spared() if consecutive else nullcontext():  # for the flow between keyframes
+            track.extend(stretches, lambda done: meter.analysed(first + done))
         if is_end := is_end or len(times) < own.stop + DISSOLVE:
             own = range(lead, len(times))
             meter.analysed(first + own.stop, is_end)

@@ -148,7 +148,7 @@ class Analyser:
             return None
         scale = min(LONGEST_TORSO / near.torso_length, PATCH * np.sqrt(READ_PATCHES / np.prod(box[1] - box[0])))
         view = View.of(box, zoom * scale, PATCH)
-        grid, pixels, features = self._look(image, view, before and _focus(before, image, view))
+        grid, pixels, features = self._look(image, view, _focus(before, image, view) if before else None)
         chest = torch.from_numpy(transformed(near.chest, view.from_source))[None].to(grid.device)
         reading = self._head.read(grid, pixels, chest)
         joints, confidence = read_joints(reading, 2 * grid.shape[2], 2 * grid.shape[3], near.torso_length * view.scale)
@@ -188,7 +188,7 @@ class Analyser:
         people: list[Person] = []
         for _, near in self._sightings(self._look(image, view)[0], view):
             # The first reading finds the person's extent; the second is framed on it.
-            person = (rough := self.read(image, near)) and self.read(image, rough.whereabouts)
+            person = (rough := self.read(image, near)) and self.read(image, rough.whereabouts, before=rough)
             if person and not any(_same_place(person.pose, other.pose) for other in people):
                 people.append(person)
         return sorted(people, key=lambda person: -prominence(person, size))

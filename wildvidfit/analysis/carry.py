@@ -10,10 +10,11 @@ import numpy as np
 from wildvidfit.analysis.analyser import Person
 from wildvidfit.analysis.body import CLOTHES, Joint, Pose
 from wildvidfit.analysis.flow import flow, grey, pulled, rigid_motion
-from wildvidfit.analysis.geometry import View, bounds, chained, pixel_grid
+from wildvidfit.analysis.geometry import View, bounds, chained
 from wildvidfit.arrays import Floats, Pixels
 
 CELL = 3  # flow pixels to a side of a cell of chances
+SLOW = 2  # cells a frame; slower motion hides so little that its flow can be turned round
 MEMORY = 0.5  # how much of a keyframe's answer comes from the frames before it, where the flow holds
 
 
@@ -33,7 +34,13 @@ def _between(first: Pose, last: Pose, share: float) -> Pose:
 
 def _motion(way: Floats, pose: Pose, chances: Floats, cells: View) -> Motion:
     seen = pose.moved(cells.from_source)
-    near = np.linalg.norm(pixel_grid(cells.size) - seen.chest, axis=-1) < 0.45 * seen.torso_length
+    near = cv2.circle(
+        np.zeros(way.shape[:2], np.uint8),
+        seen.chest.round().astype(int).tolist(),
+        round(0.45 * seen.torso_length),
+        1,
+        -1,
+    ).view(bool)
     torso = rigid_motion(way, near & (chances[..., list(CLOTHES)].sum(-1) > 0.7))
     joints = cv2.remap(way, seen.joints[None], None, cv2.INTER_LINEAR).reshape(len(Joint), 2) / cells.scale
     return Motion(chained(chained(cells.from_source, torso), cells.to_source), joints)
@@ -57,12 +64,15 @@ def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple
         steps, origin, total = [(chances, np.ones(chances.shape[:2], np.float32))], seen[0], np.zeros_like(ways[0])
         for step, colour in zip(ways, seen[1:], strict=True):
             total = step + pulled(total, step)
-            error = cv2.blur(np.square(pulled(origin, total) - colour).mean(-1), (3, 3))
+            error = cv2.blur(cv2.transform(np.square(pulled(origin, total) - colour), np.full((1, 3), 1 / 3)), (3, 3))
             steps.append((pulled(chances, total), 1 / (1 + error / 120)))
         return steps
 
     onward = [way(start, end) for start, end in pairwise(greys)]
-    back = [way(end, start) for start, end in pairwise(greys)]
+    back = [
+        way(end, start) if abs(step).max() > SLOW else -pulled(step, -step)
+        for step, (start, end) in zip(onward, pairwise(greys), strict=True)
+    ]
     from_first = carry(first.chances_in(cells), back, colours)
     remembered, trust = from_first[-1]
     ending = last.chances_in(cells)

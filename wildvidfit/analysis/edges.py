@@ -4,74 +4,80 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import CLOTHES, Part
-from wildvidfit.analysis.geometry import chained, transformed
+from wildvidfit.analysis.geometry import chained, shift
 from wildvidfit.arrays import Floats, Labels, Pixels
 
 COLOUR_SAY = 2.0  # the most that colour can shift the log odds
-REACH = (7, 7)  # cells over which a part's local colour is gathered
+REACH = 7  # cells over which a part's local colour is gathered
 
 
 def _pooled(chances: Floats) -> Floats:
-    """Doubt about which garment a pixel shows is no doubt that it shows one: the likeliest gets the others' share."""
-    clothes = chances[..., CLOTHES[0] : CLOTHES[-1] + 1]
+    """A plane for each part. Doubt about which garment a pixel shows is no doubt that it shows one, so the likeliest
+    gets the others' share."""
+    planes = chances.transpose(2, 0, 1).copy()
+    clothes = planes[CLOTHES[0] : CLOTHES[-1] + 1]
     sharpened = np.square(np.square(clothes)) + 1e-12
-    pooled = chances.copy()
-    pooled[..., CLOTHES[0] : CLOTHES[-1] + 1] = sharpened * (clothes.sum(-1) / sharpened.sum(-1))[..., None]
-    return pooled
+    clothes[:] = sharpened * (clothes.sum(0) / sharpened.sum(0))
+    return planes
 
 
-def _local_colours(chances: Floats, colours: Floats) -> Floats:
-    """For each cell and part: the mean colour of that part close by, and its variance."""
-    terms = cv2.merge(
-        [*cv2.split(colours), cv2.transform(np.square(colours), np.ones((1, 3))), np.ones_like(colours[..., 0])]
-    )
-    sums = np.stack([cv2.blur(terms * chance[..., None] ** 3, REACH) for chance in cv2.split(chances)], 2)
-    return sums.reshape(-1, 5)
+def _local_colours(planes: Floats, colours: Floats) -> Floats:
+    """For each part, then cell: the sums close by of that part's red, green, blue, their squares, and its weight."""
+    terms = [*cv2.split(colours), cv2.transform(np.square(colours), np.ones((1, 3))), np.float32(1)]
+    weights = planes * np.square(planes)
+    # The parts lie one under another, with rows between them that keep one's sums from the next.
+    spaced = np.zeros((len(terms), len(planes), planes.shape[1] + REACH // 2, planes.shape[2]), np.float32)
+    for sums, term in zip(spaced[:, :, : planes.shape[1]], terms, strict=True):
+        np.multiply(weights, term, out=sums)
+    blurred = cv2.blur(spaced.reshape(-1, planes.shape[2]), (REACH, REACH), borderType=cv2.BORDER_CONSTANT)
+    return blurred.reshape(len(terms), len(planes), -1)
+
+
+def _sampled(planes: Floats, columns: Floats, rows: Floats) -> Floats:
+    """Bilinear samples. Rows are numbered on from one plane to the next."""
+    grid = (np.resize(places, (len(places) // 256 + 1, 256)) for places in (columns, rows))  # OpenCV wants short sides
+    return cv2.remap(planes.reshape(-1, planes.shape[2]), *grid, cv2.INTER_LINEAR).ravel()[: len(rows)]
 
 
 def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixels) -> Labels:
     """A doubtful pixel goes to whichever of its cell's two likeliest parts has, close by, a colour like its own."""
-    size, chances = (image.shape[1], image.shape[0]), _pooled(chances)
-    present = np.union1d([Part.BACKGROUND, Part.TOP], np.unique(chances.argmax(-1))).astype(np.uint8)
-    chances = np.ascontiguousarray(chances[..., present])
-    likeliest = cv2.blur(chances, (2, 2), anchor=(0, 0)).reshape(-1, len(present))
-    cells = np.arange(len(likeliest))
-    first = likeliest.argmax(1)
-    doubtful, likeliest[cells, first] = likeliest[cells, first] < 0.95, -1
-    second = likeliest.argmax(1)
+    size, (height, width), planes = (image.shape[1], image.shape[0]), chances.shape[:2], _pooled(chances)
+    is_present = (planes == planes.max(0)).any((1, 2))
+    is_present[[Part.BACKGROUND, Part.TOP]] = True
+    present, planes = np.flatnonzero(is_present).astype(np.uint8), planes[is_present]
     # Here a cell is the square between four of the analyser's, so that it holds all that a pixel is interpolated from.
-    to_corners = chained(np.c_[np.eye(2), [0.5, 0.5]], to_image)
-    numbers = cells.reshape(chances.shape[:2]).astype(np.float32)
-    cell_of = cv2.warpAffine(
-        numbers, to_corners, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
-    ).astype(np.int32)
-    labels = present[first].take(cell_of)
-    pixels = np.flatnonzero(doubtful.take(cell_of))
-    cell = cell_of.take(pixels)
-    places = transformed(np.c_[pixels % size[0], pixels // size[0]], cv2.invertAffineTransform(to_image))
-    priors, seen, sums = (
-        _sampled(chances, places),
-        image.reshape(-1, 3).take(pixels, 0),
-        _local_colours(chances, colours),
+    likeliest = cv2.blur(cv2.merge(list(planes)), (2, 2), anchor=(0, 0)).reshape(-1, len(present))
+    cells, first = np.arange(len(likeliest)), likeliest.argmax(1)
+    doubtful = np.flatnonzero(likeliest[cells, first] < 0.95)
+    likeliest[cells, first] = -1
+    numbers = np.full(len(cells), -1, np.float32)
+    numbers[doubtful] = np.arange(len(doubtful))
+    to_corners = chained(shift(0.5, 0.5), to_image)
+    labels, number_of = (
+        cv2.warpAffine(
+            field.reshape(height, width), to_corners, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+        )
+        for field in (present[first], numbers)
     )
+    pixels = np.flatnonzero(number_of >= 0)
+    number = number_of.take(pixels).astype(np.intp)
+    (scale, _, left), (_, _, top) = cv2.invertAffineTransform(to_image).tolist()
+    rows, columns = (place.astype(np.float32) * scale for place in np.divmod(pixels, size[0]))
+    rows, columns = (rows + top).clip(0, height - 1), (columns + left).clip(0, width - 1)
+    seen = np.ascontiguousarray(image.reshape(-1, 3).take(pixels, 0).T, np.float32)
+    sums = _local_colours(planes, colours)
 
     def evidence(choice: np.ndarray) -> tuple[Floats, Floats]:
-        local = sums.take(cells * len(present) + choice, 0)
-        local = local[:, :4] / (local[:, 4:] + 1e-9)
-        variance = (np.maximum(local[:, 3] - np.einsum("ij,ij->i", local[:, :3], local[:, :3]), 0) / 3 + 60).take(cell)
-        off = seen - local.take(cell, 0)[:, :3]
-        fit = -2.5 * np.log1p(np.einsum("ij,ij->i", off, off) / (4 * variance)) - 0.4 * np.log(variance)
-        return np.log(priors.take(np.arange(len(cell)) * len(present) + choice.take(cell)) + 1e-4), fit
+        """For that part of each doubtful cell: the log of each pixel's chance, and of how well its colour fits."""
+        local = sums[:, choice, doubtful]
+        local = local[:4] / (local[4] + 1e-9)
+        variance = np.maximum(local[3] - np.square(local[:3]).sum(0), 0) / 3 + 60
+        variance, off = variance.take(number), np.square(seen - local[:3].take(number, 1)).sum(0)
+        prior = _sampled(planes, columns, rows + (choice * height).astype(np.float32).take(number))
+        return np.log(prior + 1e-4), -2.5 * np.log(1 + off / (4 * variance)) - 0.4 * np.log(variance)
 
-    prior, fit = np.subtract(evidence(second), evidence(first))
-    changed = prior + np.clip(fit, -COLOUR_SAY, COLOUR_SAY) > 0
-    labels.put(pixels[changed], present[second[cell[changed]]])
+    second = likeliest[doubtful].argmax(1)
+    prior, fit = np.subtract(evidence(second), evidence(first[doubtful]))
+    changed = prior + fit.clip(-COLOUR_SAY, COLOUR_SAY) > 0
+    labels.put(pixels[changed], present[second].take(number[changed]))
     return cv2.medianBlur(labels, 5 if to_image[0, 0] > 4.5 else 3)
-
-
-def _sampled(field: Floats, places: Floats) -> Floats:
-    """Bilinear samples. OpenCV wants them as a picture of modest sides."""
-    grid = np.resize(places, (len(places) // 256 + 1, 256, 2))
-    return cv2.remap(field, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(-1, field.shape[2])[
-        : len(places)
-    ]

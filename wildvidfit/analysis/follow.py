@@ -11,7 +11,7 @@ from wildvidfit.analysis.identity import SAME_PERSON, Identity
 from wildvidfit.arrays import Pixels
 
 LONGEST_GAP = 9
-STALE = 0.36  # the share of the body that has changed since a keyframe, times the frames since, that calls for the next
+STALE = 0.55  # the share of the body that has changed since a keyframe, times the frames since, that calls for the next
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,10 @@ class View:
         return warped(frame, self.from_source, self.size, fill)
 
 
+def shift(x: float, y: float) -> Floats:
+    return np.array([[1.0, 0, x], [0, 1, y]])
+
+
 def chained(first: Floats, second: Floats) -> Floats:
     """One affine map, then another."""
     return second @ np.concatenate([first, [[0, 0, 1]]])

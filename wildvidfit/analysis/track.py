@@ -1,12 +1,12 @@
 """Pass one: a small record of the person for every frame. Labels wait on disk, so memory stays flat."""
 
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from threading import Lock
 
-import cv2
 import numpy as np
 
 from wildvidfit.ahead import ahead
@@ -42,7 +42,7 @@ class Track:
         with self._reading:
             self._file.seek(record.stored[0])
             data = self._file.read(record.stored[1])
-        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+        return np.frombuffer(zlib.decompress(data), np.uint8).reshape(record.view.size[::-1])
 
     def _add(self, person: Person, image: Pixels, shot: int) -> None:
         box: Floats = transformed(
@@ -50,7 +50,7 @@ class Track:
         )
         box = np.clip(box.round(), 0, image.shape[1::-1])
         view = View.of(box, min(1, LONGEST_TORSO / person.pose.torso_length))
-        data = cv2.imencode(".png", person.labels(image, view))[1].tobytes()
+        data = zlib.compress(person.labels(image, view).tobytes(), 1)
         self.records.append(Record(person.pose, shot, view, (self._file.seek(0, 2), self._file.write(data))))
 
     def _steady(self, shot: list[Observation]) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from threading import Lock
+from typing import Any
 
 import av
 import cv2
@@ -60,7 +61,8 @@ class Converter:
         layout, kind = ("gbrp16le", "<u2") if is_hdr else ("gbrp", "u1")
         with self._reading:
             rgb = self._reformat(frame, *size, layout, interpolation=Interpolation.BILINEAR | _EXACT, threads=1)
-        green, blue, red = (np.frombuffer(plane, kind).reshape(size[1], -1)[:, : size[0]] for plane in rgb.planes)
+        planes: Any = rgb.planes
+        green, blue, red = (np.frombuffer(plane, kind).reshape(size[1], -1)[:, : size[0]] for plane in planes)
         pixels = cv2.merge([red, green, blue])
         return tone_map(pixels, frame.color_trc, frame.color_primaries != BT709) if is_hdr else pixels
 

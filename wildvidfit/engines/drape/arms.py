@@ -16,7 +16,7 @@ from wildvidfit.engines.drape.skin import lay_skin, limb_light
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
 
 SIDES = (1, -1)  # left, right
-WIDEST_SLEEVE = 0.5  # torso lengths from the arm's axis
+WIDEST_SLEEVES = (0.33, 0.5)  # short and long: torso lengths from the arm's axis
 SAME_CUFF = 0.27  # a sleeve of nearly the old length takes the old cuff: a drawn sliver would look worse
 
 
@@ -26,7 +26,8 @@ class Arm:
     def __init__(self, canvas: Canvas, index: int, trunk_gap: Floats) -> None:
         """`trunk_gap` is each pixel's distance outside the trunk."""
         joints = canvas.form.pose.joints[[*ARMS[index], PALMS[index]]]
-        self.box = within(bounds(joints, WIDEST_SLEEVE * canvas.unit), canvas.parts.shape)
+        widest = WIDEST_SLEEVES[canvas.wearer.sleeve > 1.2]
+        self.box = within(bounds(joints, widest * canvas.unit), canvas.parts.shape)
         self._canvas = canvas = canvas.window(self.box)
         self._index, self._trunk_gap = index, (trunk_gap := trunk_gap[self.box])
         old_top = canvas.has(Part.TOP, Part.DRESS)
@@ -66,7 +67,7 @@ class Arm:
             & (limb.gap < 0.25 * unit)
             & (abs(canvas.form.aside) > 0.22)
         )
-        flared = old_top & (trunk_gap > 0.2 * unit) & (limb.gap < 0.5 * unit) & (canvas.form.down < 0.95)
+        flared = old_top & (trunk_gap > 0.2 * unit) & (limb.distance < widest * unit) & (canvas.form.down < 0.95)
         self.old_sleeve = nearest & (flared | (sleeved & (beside | (self._unhidden & (reach < slack)))))
         self.bare = nearest & canvas.has(Part.ARMS)
 

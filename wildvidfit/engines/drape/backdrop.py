@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import Part, where
-from wildvidfit.analysis.geometry import chained, warped_labels
+from wildvidfit.analysis.geometry import chained, shift, warped_labels
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import Box, blurred, grown, spread
+from wildvidfit.engines.drape.fields import blurred, grown, spread
 
 
 def _scenery(crop: Crop) -> Mask:
@@ -28,7 +28,7 @@ class Backdrop:
         seen = cv2.merge([*cv2.split(crop.image), _scenery(crop).view(np.uint8)])
         if move or self._plate.size == 4:
             margin = round(0.3 * crop.pose.torso_length)
-            to_source = chained(np.c_[np.eye(2), [-margin, -margin]], crop.to_source)
+            to_source = chained(shift(-margin, -margin), crop.to_source)
             self._plate, self._to_source = (
                 self._recalled(to_source, (width + 2 * margin, height + 2 * margin)),
                 to_source,
@@ -38,13 +38,13 @@ class Backdrop:
         )
         cv2.copyTo(seen, seen[..., 3] & (move | (self._plate[..., 3] == 0)), self._plate)
 
-    def behind(self, crop: Crop, box: Box) -> Floats:
-        """That part of the crop, without the person."""
-        scenery, image = _scenery(crop)[box], crop.image[box].astype(np.float32)
-        plate = self._recalled(crop.to_source, crop.parts.shape[::-1])[box]
+    def behind(self, crop: Crop) -> Floats:
+        """The crop without the person."""
+        scenery, image = _scenery(crop), crop.image.astype(np.float32)
+        plate = self._recalled(crop.to_source, crop.parts.shape[::-1])
         known = plate[..., 3] > 0
         # The memory holds where it agrees with the scenery that can be seen close by.
-        error = cv2.cvtColor(cv2.absdiff(plate[..., :3], crop.image[box]), cv2.COLOR_RGB2GRAY)
+        error = cv2.cvtColor(cv2.absdiff(plate[..., :3], crop.image), cv2.COLOR_RGB2GRAY)
         both, reach = (known & scenery).astype(np.float32), 0.08 * crop.pose.torso_length
         usable = known & ~scenery & ((blurred(error * both, reach) + 0.5) / (blurred(both, reach) + 0.02) < 7)
         if not (scenery | usable).any():  # the person fills it

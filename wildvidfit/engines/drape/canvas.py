@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import CLOTHES, Part, where
-from wildvidfit.analysis.geometry import chained
+from wildvidfit.analysis.geometry import chained, shift
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
@@ -62,7 +62,7 @@ class Canvas:
             image=self.crop.image[box],
             parts=self.crop.parts[box],
             pose=part.form.pose,
-            to_source=chained(np.c_[np.eye(2), [box[1].start, box[0].start]], self.crop.to_source),
+            to_source=chained(shift(box[1].start, box[0].start), self.crop.to_source),
         )
         part.shading = Shading(*(field[box] for field in vars(self.shading).values()))
         for name in ("parts", "in_front", "image", "_grain", "_touched", "_clothed"):
@@ -89,13 +89,14 @@ class Canvas:
         """Take old cloth away, and show what is behind the person."""
         if (region := region & ~self.in_front).any():
             box = around(region, 0.2 * self.unit)
-            fringe = grown(region[box], 1 + 0.025 * self.unit) & (self.parts[box] == Part.BACKGROUND)
-            self.lay(region[box] | fringe, self._backdrop.behind(self.crop, box), Part.BACKGROUND, box)
+            near, region = self.window(box), region[box]
+            fringe = grown(region, 1 + 0.025 * self.unit) & near.has(Part.BACKGROUND)
+            near.lay(region | fringe, self._backdrop.behind(near.crop), Part.BACKGROUND)
 
     def cast_shadow(self, region: Mask, onto: Mask, strength: float = 0.3) -> None:
         """The thin shadow under an edge of cloth that is about to be laid."""
         box, fall = around(region, 0.05 * self.unit), max(round(0.012 * self.unit), 1)
-        fallen = np.pad(region[box], ((fall, 0), (0, 0)))[:-fall]
+        fallen = cv2.copyMakeBorder(region[box].view(np.uint8), fall, 0, 0, 0, cv2.BORDER_CONSTANT)[:-fall]
         shadow = blurred(fallen, 0.012 * self.unit) * (onto[box] & ~self.in_front[box])
         self.image[box] *= cv2.cvtColor(1 - strength * shadow, cv2.COLOR_GRAY2RGB)
         self._touched[box] |= shadow > 0.02
@@ -153,4 +154,6 @@ class Canvas:
                 front = where(self.crop.parts, part) & kept
                 mended |= replace_spill(self.crop.image, self.image, front, removed, 0.08 * self.unit)
         self._touched |= mended if self.crop.user_mask is None else mended & self.crop.user_mask
-        return Patch(cv2.convertScaleAbs(np.maximum(self.image, 0)), self._touched.astype(np.float32))
+        return Patch(
+            cv2.convertScaleAbs(cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)[1]), self._touched.astype(np.float32)
+        )

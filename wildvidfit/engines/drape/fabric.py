@@ -19,12 +19,18 @@ def continued(image: Pixels, known: Mask) -> Pixels:
     return image[tuple(np.where(known[tuple(mirror)], mirror, nearest))]
 
 
+def _tiled(image: Pixels, width: int, height: int) -> Pixels:
+    """At that size, with its mirror images round it."""
+    scaled = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.copyMakeBorder(scaled, height, height, width, width, cv2.BORDER_REFLECT)
+
+
 class Piece:
     """Cloth addressed by `across` (-1 to 1) and `along` (0 to 1). Beyond those it is mirrored."""
 
     def __init__(self, image: Pixels) -> None:
         self.image = image
-        self._scaled = lru_cache(8)(partial(cv2.resize, image, interpolation=cv2.INTER_AREA))
+        self._scaled = lru_cache(4)(partial(_tiled, image))
 
     @classmethod
     def between(cls, image: Pixels, cloth: Mask, lefts: Floats, rights: Floats) -> "Piece":
@@ -40,9 +46,9 @@ class Piece:
         """Colours at those places. `size` is the pixels that the piece spans on screen: finer detail would shimmer."""
         steps = np.ceil(4 * np.log2(np.maximum(size, 4)))
         width, height = np.minimum(2 ** (steps / 4), self.image.shape[1::-1]).astype(int).tolist()
-        # Mirroring costs a step for each fold, and nothing so far out is shown.
-        columns, rows = (np.clip(across, -3, 3) + 1) * (width / 2) - 0.5, np.clip(along, -1, 2) * height - 0.5
+        columns, rows = across * (width / 2) + (1.5 * width - 0.5), along * height + (height - 0.5)
+        # OpenCV is several times slower past a picture's edge, and nothing so far out is shown.
         colours = cv2.remap(
-            self._scaled((width, height)), columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+            self._scaled(width, height), columns.clip(0, 3 * width - 2), rows.clip(0, 3 * height - 2), cv2.INTER_LINEAR
         )
         return colours.astype(np.float32)

@@ -1,5 +1,7 @@
 """Small operations on masks and pictures."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -12,9 +14,9 @@ CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 def within(corners: Floats, shape: tuple[int, ...]) -> Box:
     """The rows and columns of a picture between two corners: never none."""
-    left, top = np.clip(corners[0], 0, np.subtract(shape[1::-1], 2)).clip(0).astype(int).tolist()
-    right, bottom = np.maximum(corners[1], (left + 2, top + 2)).astype(int).tolist()
-    return slice(top, bottom), slice(left, right)
+    (left, top), (right, bottom) = corners.astype(int).tolist()
+    left, top = max(min(left, shape[1] - 2), 0), max(min(top, shape[0] - 2), 0)
+    return slice(top, max(bottom, top + 2)), slice(left, max(right, left + 2))
 
 
 def around(mask: Mask, margin: float) -> Box:
@@ -79,12 +81,12 @@ def ramp(values: Floats, start: float, end: float) -> Floats:
 
 def profile(values: Floats, knots: list[float] | Floats, heights: list[float] | Floats) -> Floats:
     """A piecewise linear function of a field."""
-    result = np.full(np.shape(values), heights[0], np.float32)
-    for start, end, rise in zip(map(float, knots[:-1]), map(float, knots[1:]), np.diff(heights), strict=True):
-        if rise:
+    result = np.full(values.shape, heights[0], np.float32)
+    for (start, low), (end, high) in pairwise(zip(map(float, knots), map(float, heights), strict=True)):
+        if rise := high - low:
             end = max(end, start + 1e-3)
             slope = rise / (end - start)
-            cv2.addWeighted(np.clip(values, start, end), slope, result, 1, -slope * start, result, cv2.CV_32F)
+            cv2.addWeighted(values.clip(start, end), slope, result, 1, -slope * start, result, cv2.CV_32F)
     return result
 
 

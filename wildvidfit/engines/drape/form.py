@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Pose
+from wildvidfit.analysis.geometry import shift
 from wildvidfit.arrays import Floats
 from wildvidfit.engines.drape.fields import Box, chosen, profile
 
@@ -63,7 +64,7 @@ class Form:
     def window(self, box: Box) -> "Form":
         """The same body over some rows and columns."""
         size = len(self._x[box[1]]), len(self._y[box[0]])
-        return Form(self.pose.moved(np.c_[np.eye(2), [-box[1].start, -box[0].start]]), size, self._build)
+        return Form(self.pose.moved(shift(-box[1].start, -box[0].start)), size, self._build)
 
     def _trunk_place(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Torso lengths to the picture's right of the spine, and down it from the shoulders."""
@@ -78,8 +79,8 @@ class Form:
         for start, end in pairwise(joints):
             length = max(float(np.linalg.norm(end - start)), 1)
             (dx, dy), x, y = (end - start) / length, self._x - start[0], self._y - start[1]
-            along, aside = (x * dx + y * dy) / length, x * dy - y * dx
-            beyond = (along - np.clip(along, 0, 1)) * length
+            along, aside = x * (dx / length) + y * (dy / length), x * dy - y * dx
+            beyond = (along - along.clip(0, 1)) * length
             # Not cv2.magnitude, whose last bits depend on where its arrays lie in memory.
             bones.append((along, aside, np.sqrt(aside * aside + beyond * beyond)))
         (upper, upper_aside, upper_distance), (lower, lower_aside, lower_distance) = bones
@@ -89,7 +90,7 @@ class Form:
             (lower > 0.3) & (lower_distance < float(np.interp(1.3, *shape)) * self.unit)
         )
         along = chosen(second, 1 + np.maximum(lower, 0), np.minimum(upper, 1))
-        radius = profile(along, *shape) * (self.unit * self._build)
+        radius = profile(along, shape[0], np.multiply(shape[1], self.unit * self._build))
         return Limb(
             along, chosen(second, lower_aside, upper_aside), chosen(second, lower_distance, upper_distance), radius
         )

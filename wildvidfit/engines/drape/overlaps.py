@@ -21,9 +21,10 @@ def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...]
 
 def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach: float) -> Mask:
     """Changes `new` within `reach` of the edge between `front` and the cloth that was `replaced`, and tells where."""
-    if not front.any():
-        return front
-    near_front, near_cloth = grown(front, reach), grown(replaced, reach)
+    if not (front[near := around(replaced, reach)]).any():
+        return np.zeros_like(front)
+    near_front, near_cloth = np.zeros((2, *front.shape), bool)
+    near_front[near], near_cloth[near] = grown(front[near], reach), grown(replaced[near], reach)
     edge = near_front & near_cloth & (front | replaced)
     if not edge.any():
         return edge

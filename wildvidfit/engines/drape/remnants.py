@@ -115,6 +115,6 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Label
     labels[_islands(parts, form.unit, wearer.wears_strap)] = Part.DRESS if wearer.in_dress else Part.TOP
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
-        near = form.window(box := around(bare, 0))
-        labels[box][bare[box] & (near.arm_gap > 0.02 * form.unit) & (near.down < 0.85)] = Part.TOP
+        there = form.window(box := around(bare, 0))
+        labels[box][bare[box] & (there.arm_gap > 0.02 * form.unit) & (there.down < 0.85)] = Part.TOP
     return labels

@@ -34,8 +34,8 @@ def _dyed(colours: Floats, usual: Floats, lightness: Floats) -> Mask:
     return off_hue | steep | (lightness > 0.42) | (lightness < -0.75)
 
 
-def _of_surface(image: Pixels, surface: Mask, unit: float) -> Floats:
-    """Light, relief and plainness of one old surface, stacked."""
+def _of_surface(image: Pixels, surface: Mask, unit: float) -> tuple[Floats, Floats, Floats]:
+    """Light, relief and plainness of one old surface."""
     colours, inner = image.astype(np.float32), ~grown(~surface, 0.012 * unit)
     inner = inner if inner.any() else surface
     usual = np.median(colours[::3, ::3][inner[::3, ::3]] if inner[::3, ::3].any() else colours[inner], axis=0)
@@ -43,26 +43,28 @@ def _of_surface(image: Pixels, surface: Mask, unit: float) -> Floats:
     lightness = cv2.log((cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY) + FLARE) / usual_grey)
     clean = (inner & ~grown(_dyed(colours, usual, lightness), 0.012 * unit)).astype(np.float32)
     plainness = ramp(mean_near(clean, inner.astype(np.float32), 0.07 * unit), 0.4, 0.75)
-    plainness = blurred(plainness, 0.03 * unit) * ramp(clean.sum() / inner.sum(), 0.2, 0.45)
+    plainness = blurred(plainness, 0.03 * unit) * ramp(cv2.countNonZero(clean) / np.count_nonzero(inner), 0.2, 0.45)
     broad = mean_near(lightness, clean, 0.08 * unit)
     # The darker the old cloth, the more of its detail is the camera's noise.
     fine, gain = (
-        float(np.interp(usual_grey - FLARE, [25, 110], ends)) for ends in ([0.6 + 0.006 * unit, 0.5], [2.6, 4.4])
+        float(np.interp(usual_grey - FLARE, [25, 110], ends)) for ends in ([0.7 + 0.006 * unit, 0.6], [2.6, 4.4])
     )
     detail = blurred((lightness - broad) * clean, fine) * plainness
     light = 0.8 * np.clip(broad, -0.45, 0.2) * blurred(plainness, 0.06 * unit) + 0.4 * np.tanh(detail * gain)
-    return np.stack([light, blurred(detail, 0.015 * unit), plainness])
+    return light, blurred(detail, 0.015 * unit), plainness
 
 
 def shading(image: Pixels, parts: Labels, unit: float) -> Shading:
     fields = np.zeros((3, *parts.shape), np.float32)
     for group in GARMENT_GROUPS:
         surface = where(parts, *group)
-        if surface.sum() > 0.03 * unit**2:
+        if np.count_nonzero(surface) > 0.03 * unit**2:
             box = around(surface, 0)
             own = _of_surface(image[box], np.ascontiguousarray(surface[box]), unit)
-            np.copyto(fields[:, box[0], box[1]], own, where=grown(surface, 2)[box])
-    return Shading(*(blurred(field, 0.4) for field in fields))
+            covered = grown(surface[box], 2)
+            for field, values in zip(fields, own, strict=True):
+                np.copyto(field[box], values, where=covered)
+    return Shading(*fields)
 
 
 @cache

@@ -29,7 +29,7 @@ def _relief(*marks: tuple[float, ...]) -> Piece:
         for row, column, length, width, gain in marks
     )
     mottle = 0.03 * blurred(np.random.default_rng(0).standard_normal((128, 32)), 1)
-    return Piece(np.uint8(128 + 512 * (light + mottle)))
+    return Piece((128 + 512 * (mottle + light)).astype(np.uint8))
 
 
 RELIEFS = {
