@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 from wildvidfit.ahead import ahead
 from wildvidfit.analysis.analyser import Analyser
-from wildvidfit.analysis.follow import Follower
+from wildvidfit.analysis.follow import LONGEST_GAP, Follower
 from wildvidfit.analysis.identity import Identity, choose
 from wildvidfit.analysis.track import Track
 from wildvidfit.arrays import Pixels
@@ -25,6 +26,7 @@ from wildvidfit.progress import Meter
 SPAN, LONGEST_SPAN = 600, 900  # frames; the last span, which may be the only one, takes the remainder
 RUN_IN = 16  # frames before a span's own, in which analysis and engine settle
 DISSOLVE = 16  # frames after them, in which its picture gives way to the next span's
+AHEAD_PIXELS = 12_000_000
 REMEMBERED_SPANS = 100  # each holds a file open
 
 
@@ -101,7 +103,9 @@ class Footage:
                 yield frame.image
 
         track, follower = Track(), Follower(self._analyser(), mark.identity if mark.done else self._identity)
-        stretches = (follower.stretches if consecutive else follower.photos)(ahead(images(), READ_AHEAD))
+        # Where frames are small, all those up to the next keyframe are decoded while the network reads this one.
+        depth = min(max(AHEAD_PIXELS // prod(reel.source.size), READ_AHEAD), LONGEST_GAP)
+        stretches = (follower.stretches if consecutive else follower.photos)(ahead(images(), depth))
         with one_core_spared() if consecutive else nullcontext():  # for the flow between keyframes
             track.extend(stretches, lambda done: meter.analysed(first + done))
         if is_end := is_end or len(times) < own.stop + DISSOLVE:

@@ -1,5 +1,6 @@
 """Drape on mannequins whose labels are exact."""
 
+import os
 from dataclasses import replace
 
 import cv2
@@ -10,10 +11,13 @@ from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, crop_of, dress, lower, mann
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Part, where
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.data.mannequin.posing import random_stance
+from wildvidfit.engines.drape import engine
 from wildvidfit.engines.drape.back import without_print
 from wildvidfit.engines.drape.engine import Drape
 from wildvidfit.engines.drape.fabric import Piece
 from wildvidfit.engines.drape.pattern import draft
+from wildvidfit.engines.drape.workers import shared_out
+from wildvidfit.errors import WildVidFitError
 
 HAND_ON_CHEST = ((-0.4, 0.45, -0.25), (0.6, 0.1, -0.7))
 
@@ -177,14 +181,16 @@ def test_a_top_of_nearly_the_old_length_ends_where_the_old_one_did():
     assert shows(dressed(crop, top()), MAGENTA)[trousers].mean() < 0.01
 
 
-def test_threads_do_not_change_the_picture(monkeypatch):
+def test_worker_processes_do_not_change_the_picture(monkeypatch):
     crops = [crop_of(mannequin(1.93), facing=0.1 * step) for step in range(8)]
 
-    def images(threads):
-        monkeypatch.setattr(cv2, "getNumThreads", lambda: threads)
+    monkeypatch.setattr(engine, "LONG_JOB", len(crops))
+
+    def images(cores):
+        monkeypatch.setattr(cv2, "getNumThreads", lambda: cores)
         return [patch.image for patch in Drape().render(crops, [top()])]
 
-    assert np.array_equal(images(1), images(4))
+    assert np.array_equal(images(1), images(2))
 
 
 def test_in_profile_the_far_arm_is_not_drawn_across_the_belly():
@@ -258,3 +264,8 @@ def test_the_old_dye_does_not_show_through_hair():
     image[lock][:, ::4] = np.multiply(OLD_TOP, 0.45) + 14
     after = dressed(replace(crop, image=image, parts=parts), top())[lock]
     assert not shows(after, OLD_TOP)[30:].any() and after[30:, 6::4].max() < 60
+
+
+def test_a_killed_worker_is_a_plain_error():
+    with pytest.raises(WildVidFitError, match="worker process was killed"):
+        list(shared_out(os._exit, [(1,)], 2))

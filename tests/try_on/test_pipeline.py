@@ -133,8 +133,8 @@ def test_only_a_few_frames_are_held_however_long_the_clip(tool, frames, monkeypa
             yield frame
 
     monkeypatch.setattr(SequenceSource, "frames", watched)
-    assert tool.generate(frames, SHIRT).dressed_count == len(frames) == 48
-    assert max(counts) < 16
+    assert tool.generate(frames + frames[::-1], SHIRT).dressed_count == 96
+    assert max(counts) <= 4 * LONGEST_GAP  # being decoded, read, waiting and carried
 
 
 def test_the_working_window_does_not_grow_along_a_shot(tool, frames):

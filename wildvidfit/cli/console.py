@@ -1,5 +1,7 @@
 """What the commands share: plain errors and one kind of progress bar. Imports nothing heavy."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -54,6 +56,9 @@ def run(command: Callable[..., None], needs_arguments: bool = True) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # A polite kill unwinds like Ctrl-C, so that unfinished files are cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports make a million objects that are never garbage. Searching them costs half a second, at start and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.command(no_args_is_help=needs_arguments)(command)
     try:

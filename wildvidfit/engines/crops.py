@@ -15,7 +15,7 @@ from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.source import Frame, Source
 
-SHARED_FRAMES = 6  # more than an engine that draws at once has in hand
+SHARED_FRAMES = 8  # more than an engine that draws at once has in hand
 
 
 def _parts(track: Track, record: Record, view: View) -> Labels:
@@ -56,6 +56,9 @@ class Crops:
         for index in range(len(self.views)):
             shared = self._last_cut.pop(index, None)
             yield shared or next(frame for number, frame in own if number == index)
+
+    def __length_hint__(self) -> int:
+        return sum(map(bool, self.views))
 
     def __iter__(self) -> Iterator[Crop]:
         frames = zip(self.track.records, self.views, self.source.frames(), self._mask_pictures(), strict=False)

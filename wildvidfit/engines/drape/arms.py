@@ -73,8 +73,9 @@ class Arm:
 
     def _within(self, length: float) -> Mask:
         """A cuff bows, as a ring round a limb does."""
-        bow = 0.04 * np.minimum(np.square(self._limb.aside / self._limb.radius), 2)
-        return self._limb.along < (length - bow if length < 2 else 3)
+        if length >= 2:
+            return self._limb.along < 3
+        return self._limb.along < length - 0.04 * np.minimum(np.square(self._limb.aside / self._limb.radius), 2)
 
     def _is_shorter(self, pattern: Pattern) -> bool:
         return not pattern.sleeve_length or pattern.sleeve_length < self._canvas.wearer.sleeve - SAME_CUFF
@@ -102,7 +103,9 @@ class Arm:
             return sleeve
         # Cloth stands off the skin, less so at the wrist.
         ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.038, 0.024, 0.012]) * canvas.unit
-        return sleeve | ((depth(~self.bare) <= ease) & (self._limb.along < 1.97) & self._within(pattern.sleeve_length))
+        box, over_skin = around(self.bare, 0.04 * canvas.unit), np.zeros_like(sleeve)
+        over_skin[box] = depth(~self.bare[box]) <= ease[box]
+        return sleeve | (over_skin & (self._limb.along < 1.97) & self._within(pattern.sleeve_length))
 
     def uncovered(self, pattern: Pattern) -> Mask:
         """Where the old sleeve was and the new one is not."""

@@ -38,6 +38,12 @@ class Backdrop:
         )
         cv2.copyTo(seen, seen[..., 3] & (move | (self._plate[..., 3] == 0)), self._plate)
 
+    def over(self, crop: Crop) -> "Backdrop":
+        """A copy of all that this crop can show of it."""
+        part = Backdrop()
+        part._plate, part._to_source = self._recalled(crop.to_source, crop.parts.shape[::-1]), crop.to_source
+        return part
+
     def behind(self, crop: Crop) -> Floats:
         """The crop without the person."""
         scenery, image = _scenery(crop), crop.image.astype(np.float32)

@@ -13,7 +13,7 @@ from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, grown, ramp
 from wildvidfit.engines.drape.form import Form
-from wildvidfit.engines.drape.overlaps import replace_spill, soften_overlaps
+from wildvidfit.engines.drape.overlaps import replace_spill, soften_overlaps, strong_dye
 from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
@@ -149,10 +149,11 @@ class Canvas:
             front = where(self.crop.parts, *parts) & kept
             mended |= soften_overlaps(self.crop.image, self.image, front, replaced, max(reach * self.unit, 2))
         old_top = where(self.crop.parts, Part.TOP, Part.DRESS)
-        if np.count_nonzero(removed := old_top & self._touched) > 0.6 * np.count_nonzero(old_top):
+        is_off = np.count_nonzero(removed := old_top & self._touched) > 0.6 * np.count_nonzero(old_top)
+        if is_off and (dye := strong_dye(self.crop.image, removed)) is not None:
             for part in (Part.HAIR, Part.CARRIED):
                 front = where(self.crop.parts, part) & kept
-                mended |= replace_spill(self.crop.image, self.image, front, removed, 0.08 * self.unit)
+                mended |= replace_spill(self.crop.image, self.image, front, removed, dye, 0.08 * self.unit)
         self._touched |= mended if self.crop.user_mask is None else mended & self.crop.user_mask
         return Patch(
             cv2.convertScaleAbs(cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)[1]), self._touched.astype(np.float32)

@@ -1,12 +1,10 @@
 """The drape engine: survey a shot, then dress each of its crops."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from copy import copy
-from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby, starmap
+from operator import attrgetter, length_hint
 from typing import Any
 
 import cv2
@@ -21,11 +19,13 @@ from wildvidfit.engines.drape.lower import put_on_lower
 from wildvidfit.engines.drape.pattern import Pattern, draft
 from wildvidfit.engines.drape.survey import Wearer, survey
 from wildvidfit.engines.drape.upper import put_on_upper
+from wildvidfit.engines.drape.workers import shared_out
 from wildvidfit.settings import resolve
 
 LAYERS = [Category.LOWER, Category.DRESS, Category.UPPER]
 BACKDROP_FRAMES = range(0, 150, 6)  # of a shot; with its keyframes, they show what its first frames hide
-MOST_THREADS = 4  # more would only wait for Python's lock
+MOST_WORKERS = 4  # more would only wait for frames
+LONG_JOB = 60  # crops, which repay the start of the workers
 
 
 @dataclass
@@ -46,7 +46,8 @@ def _fittings(crops: Iterable[Crop]) -> Iterator[tuple[Crop, Wearer, Backdrop, F
     for (_, seen), (_, shot) in zip(ahead, behind, strict=True):
         backdrop, cling = Backdrop(), Cling()
         for index, (wearer, crop) in enumerate(zip(survey(_watched(seen, backdrop)), shot, strict=True)):
-            yield crop, wearer, copy(backdrop), cling.slide(crop, wearer)
+            # A crop is cut when first read; `replace` reads it, so that it can go to another process.
+            yield replace(crop), wearer, backdrop.over(crop), cling.slide(crop, wearer)
             if index % BACKDROP_FRAMES.step == 0:
                 backdrop.remember(crop, move=True)
 
@@ -70,10 +71,8 @@ class Drape:
         patterns = [
             draft(garment) for garment in sorted(outfit, key=lambda garment: LAYERS.index(garment.kind.category))
         ]
-        threads, dressing = min(cv2.getNumThreads(), MOST_THREADS), deque[Future[Patch]]()
-        with ThreadPoolExecutor(threads) as pool:
-            for fitting in _fittings(crops):
-                dressing.append(pool.submit(_dressed, *fitting, patterns))
-                if len(dressing) > threads:
-                    yield dressing.popleft().result()
-            yield from (patch.result() for patch in dressing)
+        work, workers = partial(_dressed, patterns=patterns), min(cv2.getNumThreads(), MOST_WORKERS)
+        if workers > 1 and length_hint(crops) >= LONG_JOB:
+            yield from shared_out(work, _fittings(crops), workers)
+        else:
+            yield from starmap(work, _fittings(crops))

@@ -32,6 +32,9 @@ class Piece:
         self.image = image
         self._scaled = lru_cache(4)(partial(_tiled, image))
 
+    def __reduce__(self) -> tuple[type["Piece"], tuple[Pixels]]:
+        return Piece, (self.image,)
+
     @classmethod
     def between(cls, image: Pixels, cloth: Mask, lefts: Floats, rights: Floats) -> "Piece":
         """The strip whose rows run from each left point to its right point."""

@@ -27,7 +27,7 @@ def around(mask: Mask, margin: float) -> Box:
 def blurred(field: np.ndarray, sigma: float) -> Floats:
     field = field.astype(np.float32, copy=False)
     if sigma < 2.5:
-        return cv2.GaussianBlur(field, (0, 0), max(sigma, 0.3))
+        return cv2.GaussianBlur(field, (2 * round(2.2 * sigma + 0.51) + 1,) * 2, max(sigma, 0.3))
     box = (2 * round(sigma * 1.22 - 0.5) + 1,) * 2  # two boxes are near enough, and cost the same at any size
     return cv2.blur(cv2.blur(field, box), box)
 

@@ -48,16 +48,22 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     return edge
 
 
-def replace_spill(old: Pixels, new: Floats, front: Mask, removed: Mask, reach: float) -> Mask:
+def strong_dye(image: Pixels, cloth: Mask) -> Floats | None:
+    """The cloth's usual colour, if that is far from grey."""
+    if len(seen := image[::8, ::8][cloth[::8, ::8]]) < 8:
+        return None
+    dye = np.median(seen, axis=0).astype(np.float32)
+    return dye if np.linalg.norm(dye - dye.mean()) > STRONG_DYE else None
+
+
+def replace_spill(old: Pixels, new: Floats, front: Mask, removed: Mask, dye: Floats, reach: float) -> Mask:
     """A strong dye shows between strands of hair and beside a cord, in light or in shade. As a chroma key does, this
     puts what took the `removed` cloth's place there too. It changes `new`, and tells where."""
     changed = np.zeros_like(front)
-    if len(seen := old[::8, ::8][removed[::8, ::8]]) < 8 or not front.any():
+    if not front.any():
         return changed
-    dye = np.median(seen, axis=0).astype(np.float32)
     chroma = dye - dye.mean()
-    if (strength := float(chroma @ chroma)) < STRONG_DYE**2:
-        return changed
+    strength = float(chroma @ chroma)
     box, step = around(front, reach), max(round(reach / 4), 1)
     own = float(np.percentile(old[box][front[box]] @ chroma, 35)) / strength
     pixels = np.nonzero(front[box] & grown(removed[box], reach))
