@@ -23,7 +23,7 @@ height: 224
 augment:
   bend: 0.5
 variants: 2
-steps: 4000
+steps: 10000
 batch_size: 16
 optimizer: muon
 learning_rate: 2.0e-3

@@ -29,7 +29,7 @@ from wildvidfit.engines.drape.engine import Drape
 from wildvidfit.engines.drape.fields import blurred, ramp
 from wildvidfit.engines.drape.shading import FLARE
 
-MANNEQUINS, STANCES = 70, 6
+MANNEQUINS, STANCES = 360, 2
 LOWER_EVERY, TEST_EVERY = 4, 40  # photos or mannequins
 
 

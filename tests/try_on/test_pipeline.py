@@ -14,6 +14,7 @@ from PIL import Image
 
 from wildvidfit import WildVidFit, WildVidFitError, demo
 from wildvidfit.analysis.carry import carried
+from wildvidfit.analysis.follow import LONGEST_GAP
 from wildvidfit.media.source import SequenceSource, open_source
 
 SHIRT = top().image
