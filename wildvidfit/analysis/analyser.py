@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wildvidfit.analysis.body import CLOTHES, HIPS, SHOULDERS, SKIN, Joint, Part, Pose
+from wildvidfit.analysis.body import CLOTHES, HIPS, PALMS, SHOULDERS, SKIN, Joint, Part, Pose
 from wildvidfit.analysis.edges import sharp_labels
 from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, pixel_grid, transformed, warped
 from wildvidfit.analysis.joints import read_joints, untwisted
@@ -108,6 +108,17 @@ def _one_lower_garment(chances: Floats, hip_row: int) -> Floats:
     return chances
 
 
+def _whole_hands(chances: Floats, palms: Floats, torso_length: float) -> Floats:
+    """Fingers in front of the chest can pass for a bare chest, which a garment would cover."""
+    near = np.zeros(chances.shape[:2], np.float32)
+    for palm in palms.round().astype(int).tolist():
+        cv2.circle(near, palm, round(0.22 * torso_length), 1, -1)
+    moved = chances[..., Part.NECK] * near * (cv2.blur(chances[..., Part.HANDS], (5, 5)) * 6).clip(0, 1)
+    chances[..., Part.NECK] -= moved
+    chances[..., Part.HANDS] += moved
+    return chances
+
+
 def prominence(person: Person, size: tuple[int, int]) -> float:
     """Larger for someone big, central and clearly seen."""
     off_centre = abs(person.pose.chest[0] / size[0] - 0.5)
@@ -162,6 +173,7 @@ class Analyser:
         ]
         chances = reading.parts[0].softmax(0).permute(1, 2, 0).contiguous().cpu().numpy()
         chances = _one_lower_garment(chances, int(joints[HIPS, 1].mean() / PART_CELL))
+        chances = _whole_hands(chances, joints[PALMS] / PART_CELL, torso * cells.scale)
         colours, look = cells.cut(image).astype(np.float32), _look_of_clothes(features, reading)
         person = Person(pose, chances, cells, colours, max(scores, default=0), look)
         seen = (person.body > 0.5).sum() / (torso * cells.scale + 1) ** 2
@@ -188,7 +200,7 @@ class Analyser:
         people: list[Person] = []
         for _, near in self._sightings(self._look(image, view)[0], view):
             # The first reading finds the person's extent; the second is framed on it.
-            person = (rough := self.read(image, near)) and self.read(image, rough.whereabouts, before=rough)
+            person = (rough := self.read(image, near)) and self.read(image, rough.whereabouts)
             if person and not any(_same_place(person.pose, other.pose) for other in people):
                 people.append(person)
         return sorted(people, key=lambda person: -prominence(person, size))

@@ -67,17 +67,21 @@ def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixe
     seen = np.ascontiguousarray(image.reshape(-1, 3).take(pixels, 0).T, np.float32)
     sums = _local_colours(planes, colours)
 
-    def evidence(choice: np.ndarray) -> tuple[Floats, Floats]:
-        """For that part of each doubtful cell: the log of each pixel's chance, and of how well its colour fits."""
+    def evidence(choice: np.ndarray) -> tuple[Floats, Floats, Floats, Floats]:
+        """For that part of each doubtful cell: its colour and variance, then the log of each pixel's chance, and of
+        how well the pixel's colour fits."""
         local = sums[:, choice, doubtful]
         local = local[:4] / (local[4] + 1e-9)
-        variance = np.maximum(local[3] - np.square(local[:3]).sum(0), 0) / 3 + 60
-        variance, off = variance.take(number), np.square(seen - local[:3].take(number, 1)).sum(0)
-        prior = _sampled(planes, columns, rows + (choice * height).astype(np.float32).take(number))
-        return np.log(prior + 1e-4), -2.5 * np.log(1 + off / (4 * variance)) - 0.4 * np.log(variance)
+        colour, variance = local[:3], np.maximum(local[3] - np.square(local[:3]).sum(0), 0) / 3 + 60
+        off, spread = np.square(seen - colour.take(number, 1)).sum(0), variance.take(number)
+        prior = np.log(_sampled(planes, columns, rows + (choice * height).astype(np.float32).take(number)) + 1e-4)
+        return colour, variance, prior, -2.5 * np.log(1 + off / (4 * spread)) - 0.4 * np.log(spread)
 
     second = likeliest[doubtful].argmax(1)
-    prior, fit = np.subtract(evidence(second), evidence(first[doubtful]))
-    changed = prior + fit.clip(-COLOUR_SAY, COLOUR_SAY) > 0
+    colour, variance, prior, fit = zip(evidence(second), evidence(first[doubtful]), strict=True)
+    # Between two parts of one colour, it would only speckle.
+    apart = np.square(colour[0] - colour[1]).sum(0)
+    say = (apart / (apart + 0.5 * (variance[0] + variance[1]))).take(number)
+    changed = prior[0] - prior[1] + say * (fit[0] - fit[1]).clip(-COLOUR_SAY, COLOUR_SAY) > 0
     labels.put(pixels[changed], present[second].take(number[changed]))
     return cv2.medianBlur(labels, 5 if to_image[0, 0] > 4.5 else 3)

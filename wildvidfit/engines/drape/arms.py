@@ -71,11 +71,9 @@ class Arm:
         self.old_sleeve = nearest & (flared | (sleeved & (beside | (self._unhidden & (reach < slack)))))
         self.bare = nearest & canvas.has(Part.ARMS)
 
-    def _within(self, length: float) -> Mask:
-        """A cuff bows, as a ring round a limb does."""
-        if length >= 2:
-            return self._limb.along < 3
-        return self._limb.along < length - 0.04 * np.minimum(np.square(self._limb.aside / self._limb.radius), 2)
+    def _short_of(self, length: float) -> Floats:
+        """How far along the arm each pixel lies before a cuff, which bows as a ring round a limb does."""
+        return length - self._limb.along - 0.025 * np.minimum(np.square(self._limb.aside / self._limb.radius), 2)
 
     def _is_shorter(self, pattern: Pattern) -> bool:
         return not pattern.sleeve_length or pattern.sleeve_length < self._canvas.wearer.sleeve - SAME_CUFF
@@ -91,27 +89,28 @@ class Arm:
         room = profile(limb.along, [0, 0.45], [0.14, 0.065 if wearer.in_coat else 0.04]) * self._canvas.unit
         return self.old_sleeve & (limb.gap > room) & (self._trunk_gap > 0.04 * self._canvas.unit)
 
-    def sleeve(self, pattern: Pattern) -> Mask:
+    def _sleeve(self, pattern: Pattern) -> Mask:
+        """It runs on a little past a new cuff."""
         if not pattern.sleeve_length:
             return np.zeros_like(self.bare)
         canvas = self._canvas
         sleeve = self.old_sleeve & ~self._surplus(pattern)
         sleeve |= grown(sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS)
         if self._is_shorter(pattern):
-            return sleeve & self._within(pattern.sleeve_length)
+            return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)
         if not self._is_longer(pattern):
             return sleeve
         # Cloth stands off the skin, less so at the wrist.
         ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.038, 0.024, 0.012]) * canvas.unit
         box, over_skin = around(self.bare, 0.04 * canvas.unit), np.zeros_like(sleeve)
         over_skin[box] = depth(~self.bare[box]) <= ease[box]
-        return sleeve | (over_skin & (self._limb.along < 1.97) & self._within(pattern.sleeve_length))
+        return sleeve | (over_skin & (self._limb.along < min(pattern.sleeve_length + 0.15, 1.97)))
 
     def uncovered(self, pattern: Pattern) -> Mask:
         """Where the old sleeve was and the new one is not."""
         if not self._is_shorter(pattern):
             return np.zeros_like(self.bare)
-        return self.old_sleeve & ~self._within(pattern.sleeve_length or -9)
+        return self.old_sleeve & (self._short_of(pattern.sleeve_length or -9) < 0)
 
     def take_off(self, pattern: Pattern) -> None:
         self._canvas.clear((self.uncovered(pattern) | self._surplus(pattern)) & (self._trunk_gap >= 0))
@@ -138,7 +137,7 @@ class Arm:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
         if self._is_shorter(pattern):
             self._bare(pattern)
-        if not (region := self.sleeve(pattern)).any():
+        if not (region := self._sleeve(pattern)).any():
             return
         box = around(region, 0.08 * canvas.unit)
         canvas, region, on_arm = canvas.window(box), region[box], limb.along[box]
@@ -147,6 +146,11 @@ class Arm:
         size = (0.26 * canvas.unit, (0.55 * length + 0.1) * canvas.unit)
         colours = pattern.sleeves[1 - self._index].at(0.85 * across, along, size)
         folds = creases(4, 17).at(across, on_arm / 2 + 0.05 * across, (64, 192))
-        canvas.cast_shadow(region, ~canvas.has(Part.BACKGROUND) & (on_arm > 0.25), 0.4)
+        has_new_cuff = length < 2 and (self._is_shorter(pattern) or self._is_longer(pattern))
+        cut = ramp(self._short_of(length)[box], -1 / canvas.unit, 1 / canvas.unit) if has_new_cuff else None
+        canvas.cast_shadow(
+            region if cut is None else region & (cut > 0.5), ~canvas.has(Part.BACKGROUND) & (on_arm > 0.25), 0.4
+        )
         roundness = np.minimum(np.square(across), 1) * ramp(on_arm, -0.3, 0.4)
-        canvas.lay_cloth(region, colours, roundness, folds, Part.TOP, canvas.has(Part.TOP, Part.DRESS) & (on_arm < 0.3))
+        armhole = canvas.has(Part.TOP, Part.DRESS) & (on_arm < 0.3)
+        canvas.lay_cloth(region, colours, roundness, folds, Part.TOP, armhole, cut)

@@ -20,6 +20,7 @@ from wildvidfit.engines.drape.survey import Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
+SPILLS = {Part.HAIR: 0.025, Part.CARRIED: 0.08}
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT),
     Part.DRESS: (Part.TROUSERS,),
@@ -112,11 +113,18 @@ class Canvas:
         return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
 
     def lay_cloth(
-        self, region: Mask, colours: Floats, roundness: Floats, creases: Floats, part: Part, sewn_to: Mask | None = None
+        self,
+        region: Mask,
+        colours: Floats,
+        roundness: Floats,
+        creases: Floats,
+        part: Part,
+        sewn_to: Mask | None = None,
+        cut: Floats | None = None,
     ) -> None:
         """`roundness` is 0 where the cloth faces the camera and 1 where it turns away; `creases` is from `shading`.
 
-        Against `sewn_to` the piece has a seam, and not an edge.
+        Against `sewn_to` the piece has a seam, and not an edge. `cut` is 0 past a hem, whose corners stay sharp.
         """
         box = around(region, 0.06 * self.unit)
         region, in_front = region[box], self.in_front[box]
@@ -130,6 +138,7 @@ class Canvas:
         cover = ramp(outline, 0.42 - 9 / self.unit, 0.42 + 9 / self.unit) * (
             region | ~where(self.parts[box], Part.SHOES)
         )
+        cover = cover if cut is None else cover * cut[box]
         region = cover > 0.5
         surface = region if sewn_to is None else region | sewn_to[box]
         nestled = 1 - ramp(blurred(surface & ~in_front, 0.022 * self.unit), 0.5, 1)
@@ -151,9 +160,9 @@ class Canvas:
         old_top = where(self.crop.parts, Part.TOP, Part.DRESS)
         is_off = np.count_nonzero(removed := old_top & self._touched) > 0.6 * np.count_nonzero(old_top)
         if is_off and (dye := strong_dye(self.crop.image, removed)) is not None:
-            for part in (Part.HAIR, Part.CARRIED):
+            for part, reach in SPILLS.items():
                 front = where(self.crop.parts, part) & kept
-                mended |= replace_spill(self.crop.image, self.image, front, removed, dye, 0.08 * self.unit)
+                mended |= replace_spill(self.crop.image, self.image, front, removed, dye, reach * self.unit)
         self._touched |= mended if self.crop.user_mask is None else mended & self.crop.user_mask
         return Patch(
             cv2.convertScaleAbs(cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)[1]), self._touched.astype(np.float32)

@@ -10,7 +10,7 @@ from wildvidfit.engines.base import Crop
 from wildvidfit.engines.drape.form import DEPTH
 from wildvidfit.engines.drape.survey import Wearer
 
-KEPT = 0.96  # of the slide, from one frame to the next
+KEPT = 0.985  # of the slide, from one frame to the next
 FURTHEST = 0.08  # torso lengths
 PATCH = 96  # pixels across the part of the chest that is followed
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from wildvidfit.analysis.body import CLOTHES, GARMENT_GROUPS, HIPS, KNEES, SHOULDERS, SKIN, Part, where
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, grown, rounded, touching
+from wildvidfit.engines.drape.fields import around, blurred, grown, rounded, touching
 from wildvidfit.engines.drape.form import ARMS, Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
@@ -109,8 +109,9 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Label
         doubtful = where(near, *(part for part in SUSPECTS if reach[part])) & grown(cloth, 0.1 * form.unit)
         doubtful[doubtful] = _nearest_shade(_tints(image[box][doubtful]), shades) < reach.take(near[doubtful])
         scraps = around(doubtful, 0.03 * form.unit)
-        # A speck is a shadow between fingers.
-        solid = doubtful[scraps] & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
+        # A speck of doubt is a shadow between fingers, and a speck amid doubt is cloth too.
+        amid = (blurred(doubtful[scraps], 0.02 * form.unit) > 0.3) & where(near[scraps], *SUSPECTS)
+        solid = (doubtful[scraps] | amid) & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     labels[_islands(parts, form.unit, wearer.wears_strap)] = Part.DRESS if wearer.in_dress else Part.TOP
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
