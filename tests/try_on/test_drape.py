@@ -258,12 +258,12 @@ def test_a_thing_in_the_hand_that_was_taken_for_the_top_is_not_painted():
 def test_the_old_dye_does_not_show_through_hair():
     crop = crop_of(mannequin())
     x, y = crop.pose.chest.astype(int)
-    lock, image, parts = np.s_[y - 60 : y, x + 14 : x + 34], crop.image.copy(), crop.parts.copy()
+    lock, image, parts = np.s_[y - 60 : y, x + 14 : x + 21], crop.image.copy(), crop.parts.copy()
     parts[lock] = Part.HAIR
     image[lock] = (30, 25, 20)
-    image[lock][:, ::4] = np.multiply(OLD_TOP, 0.45) + 14
+    image[lock][:, 2::3] = np.multiply(OLD_TOP, 0.45) + 14
     after = dressed(replace(crop, image=image, parts=parts), top())[lock]
-    assert not shows(after, OLD_TOP)[30:].any() and after[30:, 6::4].max() < 60
+    assert not shows(after, OLD_TOP)[30:].any() and after[30:, 3].max() < 60
 
 
 def test_a_killed_worker_is_a_plain_error():

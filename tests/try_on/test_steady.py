@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
-from wildvidfit.analysis.body import Joint, Pose
+from wildvidfit.analysis.body import ANKLES, CROSSED_LEGS, KNEES, Joint, Part, Pose
 from wildvidfit.analysis.carry import Motion
 from wildvidfit.analysis.cuts import CutFinder
 from wildvidfit.analysis.flow import rigid_motion
 from wildvidfit.analysis.geometry import View, pixel_grid, transformed
+from wildvidfit.analysis.legs import LEGS, on_their_labels
 from wildvidfit.analysis.steady import TORSO, Observation, steady_poses
 from wildvidfit.engines.base import Patch
 from wildvidfit.engines.crops import composite
@@ -68,3 +71,23 @@ def test_a_crop_goes_back_where_it_came_from(scale):
     alpha = np.ones(view.size[::-1], np.float32)
     result = composite(np.zeros_like(image), Patch(view.cut(image), alpha), view)
     assert cv2.absdiff(result, image)[8:140, 40:190].max() <= 1 and not result[160:].any()
+
+
+def test_legs_that_change_names_in_profile_do_not_meet_in_the_middle():
+    striding = STANDING.copy()
+    striding[[*KNEES, *ANKLES], 0] = 40, -40, 80, -80
+    pose, still = Pose(striding, np.ones(len(Joint)), np.pi / 2), Motion(np.eye(2, 3), np.zeros((len(Joint), 2)))
+    poses = [pose.renamed(CROSSED_LEGS) if index // 3 % 2 else pose for index in range(30)]
+    steadied = steady_poses([Observation(pose, True, still) for pose in poses])
+    assert all(np.ptp(pose.joints[ANKLES, 0]) > 150 for pose in steadied)
+
+
+def test_a_leg_that_landed_on_the_other_is_put_back_on_its_own():
+    truth = STANDING + np.float32([150, 50])
+    truth[[*KNEES, *ANKLES], 0] = 185, 115, 230, 70
+    labels = cv2.polylines(np.zeros((340, 300), np.uint8), truth[LEGS].astype(np.int32), False, Part.TROUSERS, 28)
+    right = Pose(truth, np.ones(len(Joint)), 0)
+    wrong = replace(right, joints=truth.copy())
+    wrong.joints[[KNEES[1], ANKLES[1]]] = truth[[KNEES[0], ANKLES[0]]]
+    assert on_their_labels(right, labels) is right
+    assert abs(on_their_labels(wrong, labels).joints - truth).max() < 15

@@ -65,6 +65,12 @@ class Person:
         middle = self.chances[between_shoulders < 0.17 * seen.torso_length].sum(0)
         return float(middle[Part.HAIR] / (middle.sum() + 1e-6))
 
+    def is_cut_off(self, size: tuple[int, int]) -> bool:
+        """Whether a limb has left the reading's window by a side, where a picture of that size goes on."""
+        (left, _), (right, _) = self.cells.box
+        sides = (self.body[:, [0, -1]] > 0.5).sum(0) > 0.08 * self.pose.torso_length * self.cells.scale
+        return bool((sides & [left > 0, right < size[0]]).any())
+
     def changed(self, image: Pixels) -> Mask:
         """The cells that a later picture shows in another colour."""
         gaps = cv2.absdiff(self.cells.cut(image).astype(np.float32), self.colours)

@@ -1,5 +1,6 @@
 """The vocabulary of a body: part labels, joints and pose. Left is always the person's left."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -48,6 +49,7 @@ class Joint(IntEnum):
 
 SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES, PALMS = ([left, left + 1] for left in range(1, len(Joint), 2))
 MIRRORED_JOINTS = [0, *(joint + (1 if joint % 2 else -1) for joint in range(1, len(Joint)))]
+CROSSED_LEGS = [MIRRORED_JOINTS[joint] if joint in KNEES + ANKLES else joint for joint in range(len(Joint))]
 CLOTHES = (Part.TOP, Part.DRESS, Part.SKIRT, Part.TROUSERS)
 GARMENT_GROUPS = ((Part.TROUSERS, Part.SKIRT), (Part.TOP, Part.DRESS))  # the lower, then the upper
 SKIN = (Part.FACE, Part.NECK, Part.ARMS, Part.HANDS, Part.LEGS)
@@ -78,6 +80,10 @@ class Pose:
     def side_swapped(self) -> "Pose":
         """The same outline, read as seen from the other side."""
         return Pose(self.joints[MIRRORED_JOINTS], self.confidence[MIRRORED_JOINTS], np.pi - self.facing)
+
+    def renamed(self, order: Sequence[int]) -> "Pose":
+        """Each joint takes the place of the one that `order` names."""
+        return Pose(self.joints[list(order)], self.confidence[list(order)], self.facing)
 
     def moved(self, matrix: Floats) -> "Pose":
         """The pose under a 2x3 affine map that does not mirror."""

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.analyser import Person
-from wildvidfit.analysis.body import CLOTHES, Joint, Pose
+from wildvidfit.analysis.body import CLOTHES, CROSSED_LEGS, Joint, Pose
 from wildvidfit.analysis.flow import flow, grey, pulled, rigid_motion
 from wildvidfit.analysis.geometry import View, bounds, chained
 from wildvidfit.arrays import Floats, Pixels
@@ -28,7 +28,8 @@ class Motion:
 
 def _between(first: Pose, last: Pose, share: float) -> Pose:
     """A rough pose, good enough to say where to look. Left and right may be swapped between the two."""
-    last = min(last, last.side_swapped(), key=lambda pose: np.abs(pose.joints - first.joints).sum())
+    readings = [pose for side in (last, last.side_swapped()) for pose in (side, side.renamed(CROSSED_LEGS))]
+    last = min(readings, key=lambda pose: np.abs(pose.joints - first.joints).sum())
     return replace(first, joints=first.joints + np.float32(share) * (last.joints - first.joints))
 
 

@@ -34,6 +34,8 @@ class Follower:
 
     def _near(self, image: Pixels, last: Person) -> Person | None:
         person = self._analyser.read(image, last.whereabouts, before=last)
+        if person and person.is_cut_off((image.shape[1], image.shape[0])):
+            person = self._analyser.read(image, person.whereabouts, before=person) or person
         if not (person and self.identity):
             return person
         # Someone who walks in front can stand just where our person stood.

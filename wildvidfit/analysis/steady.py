@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import solve_banded
 from scipy.ndimage import gaussian_filter1d
 
-from wildvidfit.analysis.body import HIPS, MIRRORED_JOINTS, SHOULDERS, Joint, Pose
+from wildvidfit.analysis.body import CROSSED_LEGS, HIPS, MIRRORED_JOINTS, SHOULDERS, Joint, Pose
 from wildvidfit.analysis.carry import Motion
 from wildvidfit.analysis.geometry import transformed
 from wildvidfit.arrays import Floats
@@ -32,23 +31,33 @@ def _swap_cost(seen: Observation) -> float:
     return SWAP_COST * (1 - float(doubt))
 
 
-def _side_swaps(keyframes: Sequence[Observation]) -> list[bool]:
-    """Which poses have left and right mixed up: the fewest swaps that make the body move smoothly (Viterbi)."""
+def _swaps(poses: Sequence[Pose], swapped: Sequence[Pose], prices: Sequence[float]) -> list[bool]:
+    """Which poses to swap, each at its price, so that the body moves most smoothly (Viterbi)."""
 
     def jump(first: Pose, second: Pose) -> float:
         moves = np.linalg.norm(first.joints - second.joints, axis=1) / first.torso_length
         return float(2 * moves[TORSO].mean() + moves.mean() + 1 - np.cos(first.facing - second.facing))
 
-    costs, choices = np.array([0, _swap_cost(keyframes[0])]), []
-    for first, second in pairwise(keyframes):
-        same, crossed = jump(first.pose, second.pose), jump(first.pose, second.pose.side_swapped())
-        options = costs[:, None] + np.array([[same, crossed], [crossed, same]]) + np.array([0, _swap_cost(second)])
+    costs, choices = np.array([0, prices[0]]), []
+    for first, second, other, price in zip(poses, poses[1:], swapped[1:], prices[1:], strict=False):
+        same, crossed = jump(first, second), jump(first, other)
+        options = costs[:, None] + np.array([[same, crossed], [crossed, same]]) + np.array([0, price])
         choices.append(options.argmin(0))
         costs = options.min(0)
     path = [int(costs.argmin())]
     for choice in reversed(choices):
         path.append(int(choice[path[-1]]))
     return [bool(state) for state in reversed(path)]
+
+
+def _renamings(keyframes: Sequence[Observation]) -> tuple[list[bool], list[bool]]:
+    """Which keyframes have left and right mixed up, and which then still have their legs so."""
+    poses = [seen.pose for seen in keyframes]
+    sides = _swaps(poses, [pose.side_swapped() for pose in poses], [_swap_cost(seen) for seen in keyframes])
+    poses = [pose.side_swapped() if swap else pose for pose, swap in zip(poses, sides, strict=True)]
+    # Only in profile is there doubt about which leg is which.
+    prices = [float(np.interp(abs(np.cos(pose.facing)), [0.5, 0.9], [1e-3, SWAP_COST])) for pose in poses]
+    return sides, _swaps(poses, [pose.renamed(CROSSED_LEGS) for pose in poses], prices)
 
 
 def _fit(targets: Floats, weights: Floats, steps: Floats, stiffness: float) -> Floats:
@@ -73,12 +82,14 @@ def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
         return [shot[0].pose]
     keys = [index for index, seen in enumerate(shot) if seen.is_keyframe]
     # A frame between keyframes, and the motion that leads from it, name their sides as the keyframe before does.
-    swaps = np.array(_side_swaps([shot[key] for key in keys])).repeat(np.diff(keys, append=len(shot)))
+    swaps, crossings = np.array(_renamings([shot[key] for key in keys])).repeat(np.diff(keys, append=len(shot)), 1)
     poses = [seen.pose.side_swapped() if swap else seen.pose for seen, swap in zip(shot, swaps, strict=True)]
+    poses = [pose.renamed(CROSSED_LEGS) if cross else pose for pose, cross in zip(poses, crossings, strict=True)]
     targets, steps = np.array([pose.joints for pose in poses]), []
-    for before, swap, seen in zip(targets, swaps, shot[1:], strict=False):
+    for before, swap, cross, seen in zip(targets, swaps, crossings, shot[1:], strict=False):
         assert seen.motion
         step = seen.motion.joints[MIRRORED_JOINTS] if swap else seen.motion.joints.copy()
+        step = step[CROSSED_LEGS] if cross else step
         step[TORSO] = transformed(before[TORSO], seen.motion.torso) - before[TORSO]
         steps.append(step)
     confidence = np.array([pose.confidence for pose in poses])

@@ -15,6 +15,7 @@ from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.carry import Motion, carried
 from wildvidfit.analysis.follow import Stretch
 from wildvidfit.analysis.geometry import View, mask_bounds, transformed
+from wildvidfit.analysis.legs import on_their_labels
 from wildvidfit.analysis.steady import Observation, steady_poses
 from wildvidfit.arrays import Floats, Labels, Pixels
 
@@ -56,8 +57,9 @@ class Track:
     def _steady(self, shot: list[Observation]) -> None:
         if shot:
             for index, pose in enumerate(steady_poses(shot), len(self.records) - len(shot)):
-                record = self.records[index]
-                self.records[index] = record and replace(record, pose=pose)
+                if record := self.records[index]:
+                    seen = on_their_labels(pose.moved(record.view.from_source), self.labels(record))
+                    self.records[index] = replace(record, pose=seen.moved(record.view.to_source))
 
     def extend(self, stretches: Iterable[Stretch], advance: Callable[[int], None]) -> None:
         # The network reads the next keyframe while flow fills in the frames before this one.

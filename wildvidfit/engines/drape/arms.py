@@ -69,7 +69,9 @@ class Arm:
         )
         flared = old_top & (trunk_gap > 0.2 * unit) & (limb.distance < widest * unit) & (canvas.form.down < 0.95)
         self.old_sleeve = nearest & (flared | (sleeved & (beside | (self._unhidden & (reach < slack)))))
+        self._kept_sleeve = self.old_sleeve
         self.bare = nearest & canvas.has(Part.ARMS)
+        self._real_skin = self.bare & (limb.gap < 0.12 * unit)
 
     def _short_of(self, length: float) -> Floats:
         """How far along the arm each pixel lies before a cuff, which bows as a ring round a limb does."""
@@ -82,20 +84,22 @@ class Arm:
         return pattern.sleeve_length >= min(self._canvas.wearer.sleeve + SAME_CUFF, LONG_SLEEVE)
 
     def _surplus(self, pattern: Pattern) -> Mask:
-        """The flare of a short sleeve, or a coat's padding: either would bulge in the middle of the new sleeve."""
-        wearer, limb = self._canvas.wearer, self._limb
-        if not (wearer.in_coat or (wearer.sleeve < 1.4 and self._is_longer(pattern))):
-            return np.zeros_like(self.bare)
-        room = profile(limb.along, [0, 0.45], [0.14, 0.065 if wearer.in_coat else 0.04]) * self._canvas.unit
-        return self.old_sleeve & (limb.gap > room) & (self._trunk_gap > 0.04 * self._canvas.unit)
+        """A short sleeve's flare, a bell or a coat's padding: each would bulge in the middle of the new sleeve."""
+        wearer, limb, unit = self._canvas.wearer, self._limb, self._canvas.unit
+        free = self.old_sleeve & (self._trunk_gap > 0.04 * unit)
+        if wearer.sleeve >= 1.4:
+            limb = within_outline(limb, self.old_sleeve, self._real_skin, unit, ARM)
+            return free & (limb.gap > profile(limb.along, [0, 0.45, 1.1], [0.14, 0.065, 0.045]) * unit)
+        if not self._is_longer(pattern):
+            return np.zeros_like(free)
+        return free & (limb.gap > profile(limb.along, [0, 0.45], [0.14, 0.04]) * unit)
 
     def _sleeve(self, pattern: Pattern) -> Mask:
         """It runs on a little past a new cuff."""
         if not pattern.sleeve_length:
             return np.zeros_like(self.bare)
         canvas = self._canvas
-        sleeve = self.old_sleeve & ~self._surplus(pattern)
-        sleeve |= grown(sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS)
+        sleeve = self._kept_sleeve | (grown(self._kept_sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS))
         if self._is_shorter(pattern):
             return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)
         if not self._is_longer(pattern):
@@ -113,7 +117,9 @@ class Arm:
         return self.old_sleeve & (self._short_of(pattern.sleeve_length or -9) < 0)
 
     def take_off(self, pattern: Pattern) -> None:
-        self._canvas.clear((self.uncovered(pattern) | self._surplus(pattern)) & (self._trunk_gap >= 0))
+        surplus = self._surplus(pattern)
+        self._canvas.clear((self.uncovered(pattern) | surplus) & (self._trunk_gap >= 0))
+        self._kept_sleeve = self.old_sleeve & ~surplus
 
     def _bare(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
@@ -121,7 +127,7 @@ class Arm:
         wrist, palm = canvas.form.pose.joints[[WRISTS[self._index], PALMS[self._index]]].round().astype(int).tolist()
         to_hand = cv2.line(np.zeros(uncovered.shape, np.uint8), wrist, palm, 1, max(round(0.09 * unit), 1)).view(bool)
         real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
-        limb = within_outline(limb, self.old_sleeve, real & self.bare & (limb.gap < 0.12 * unit), unit, ARM)
+        limb = within_outline(limb, self.old_sleeve, self._real_skin, unit, ARM)
         # An upper arm lies inside its old sleeve, wherever its joints were guessed to be.
         solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
         solid &= (limb.along < 1.4) | grown(uncovered, 0.05 * unit)

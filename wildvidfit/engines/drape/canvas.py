@@ -104,7 +104,7 @@ class Canvas:
 
     def lit(self, colours: Floats, light: Floats) -> Floats:
         """Cloth of the photo's colours in this scene. `light` is the log of its shading."""
-        white, black = self.wearer.white, float(np.interp(self.wearer.black, [15, 70, 255], [0, 18, 235]))
+        white, black = self.wearer.white, self.wearer.haze
         exposure = np.clip(0.3 + 0.7 * white.max() / 250, 0.45, 1) * (white / (white.max() + 1e-3) + 1e-3) ** 0.35
         gain = np.maximum(exposure - black / 255, 0.02)
         # Light cloth fills its own shadows; dark cloth shows its folds by sheen, which its dye does not absorb.

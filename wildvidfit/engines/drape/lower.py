@@ -31,7 +31,8 @@ def bare_legs(canvas: Canvas, old: Mask) -> None:
     for side, posed in enumerate(legs):
         own = (posed.gap < legs[1 - side].gap) & (posed.gap < 0.4 * canvas.unit)
         leg = within_outline(posed, trousers & own, real & own, canvas.unit, LEG)
-        flesh = joined((leg.gap < 0) & near, real & (leg.gap < 0.05 * canvas.unit), 0.22 * canvas.unit)
+        to_shoe = (leg.along > 1.9) & (leg.along < 2.25) & (abs(leg.aside) < leg.radius)
+        flesh = joined(((leg.gap < 0) | to_shoe) & near, real & (leg.gap < 0.05 * canvas.unit), 0.22 * canvas.unit)
         flesh &= near & ~canvas.has(Part.SHOES, Part.ARMS, Part.TOP)
         flesh &= ~canvas.has(Part.LEGS) | grown(old, 2 * canvas.rim)
         lay_skin(canvas, flesh, limb_light(leg, Part.LEGS, canvas.form.outward(side)), Part.LEGS)

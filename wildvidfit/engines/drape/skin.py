@@ -76,7 +76,8 @@ def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part) ->
     # Light comes from above, and from the side that the face shows.
     slope = cv2.Sobel(body, -1, 0, 1) - np.float32(canvas.wearer.side_light) * cv2.Sobel(body, -1, 1, 0)
     light = np.maximum(light[box] + 0.6 * blurred(canvas.shading.light, 0.03 * unit) + 0.002 * unit * slope, 0.3)
-    colours = _tone(canvas, region, part) * cv2.merge([cv2.pow(light, power) for power in REDDENING])
+    haze = min(canvas.wearer.haze, float(canvas.wearer.skin.min()))
+    colours = haze + (_tone(canvas, region, part) - haze) * cv2.merge([cv2.pow(light, power) for power in REDDENING])
     outline = ramp(blurred(region | canvas.has(*SKIN), 0.012 * unit), 0.5 - 18 / unit, 0.5 + 18 / unit)
     canvas.lay(
         cv2.dilate(cover[box].astype(np.float32), None) * np.maximum(outline, region * ~canvas.has(Part.BACKGROUND)),

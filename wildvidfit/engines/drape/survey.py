@@ -46,6 +46,11 @@ class Wearer:
     white: Floats
 
     @property
+    def haze(self) -> float:
+        """The level that fog or a fade adds to everything, which no shadow takes away."""
+        return float(np.interp(self.black, [15, 70, 255], [0, 18, 235]))
+
+    @property
     def in_coat(self) -> bool:
         return self.hem > LONGEST_TOP and not self.in_dress
 
