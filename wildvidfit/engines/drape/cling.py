@@ -1,25 +1,28 @@
 """Cloth slides over the body. The print goes with it, and eases back to where the pose says it belongs."""
 
+import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import CLOTHES, where
+from wildvidfit.analysis.body import CLOTHES, HIPS, SHOULDERS, where
 from wildvidfit.analysis.flow import flow, grey
-from wildvidfit.analysis.geometry import View, bounds, chained, transformed, warped, warped_labels
+from wildvidfit.analysis.geometry import View, bounds, chained, shift, transformed, warped, warped_labels
 from wildvidfit.arrays import Floats
 from wildvidfit.engines.base import Crop
 from wildvidfit.engines.drape.form import DEPTH
 from wildvidfit.engines.drape.survey import Wearer
 
-KEPT = 0.985  # of the slide, from one frame to the next
-FURTHEST = 0.08  # torso lengths
+# In torso lengths. The print eases back too slowly to be seen slipping.
+EASING, EASED_WITHIN, FURTHEST = 0.0015, 0.05, 0.08
 PATCH = 96  # pixels across the part of the chest that is followed
 
 
-def _anchor(crop: Crop, wearer: Wearer) -> Floats:
-    """The middle of the chest, or of the back, in the frame."""
+def _to_frame(crop: Crop, wearer: Wearer) -> Floats:
+    """The map from a slide to the frame's pixels. No slide is the middle of the chest, or of the back."""
     pose = crop.pose
+    x, y = pose.joints[HIPS].mean(0) - pose.joints[SHOULDERS].mean(0)
     turned = DEPTH * wearer.chest * np.sin(pose.facing) * np.sign(np.cos(pose.facing))
-    return transformed(pose.chest + np.array([(wearer.centre + turned) * pose.torso_length, 0]), crop.to_source)
+    on_trunk = np.array([[y, x, pose.chest[0]], [-x, y, pose.chest[1]]])
+    return chained(chained(shift(wearer.centre + turned, 0), on_trunk), crop.to_source)
 
 
 def _moved(before: Crop, after: Crop, anchor: Floats) -> Floats | None:
@@ -41,11 +44,13 @@ class Cling:
         self._slide = np.zeros(2)
 
     def slide(self, crop: Crop, wearer: Wearer) -> Floats:
-        """In torso lengths, right and down. Call it with each crop of a shot in turn."""
-        anchor, torso = _anchor(crop, wearer), crop.pose.torso_length * crop.to_source[0, 0]
+        """In torso lengths, across the trunk and down it. Call it with each crop of a shot in turn."""
+        to_frame = _to_frame(crop, wearer)
         if self._last and abs(np.cos(crop.pose.facing)) > 0.5:
-            before, start = self._last
-            if (moved := _moved(before, crop, start + self._slide * torso)) is not None:
-                self._slide += (moved - (anchor - start)) / torso
-        self._last, self._slide = (crop, anchor), np.clip(KEPT * self._slide, -FURTHEST, FURTHEST)
+            before, place = self._last
+            if (moved := _moved(before, crop, place)) is not None:
+                self._slide = transformed(place + moved, cv2.invertAffineTransform(to_frame))
+        pull = EASING * np.tanh(self._slide / EASED_WITHIN)
+        self._slide = np.clip(self._slide - pull, -FURTHEST, FURTHEST)
+        self._last = crop, transformed(self._slide, to_frame)
         return self._slide.astype(np.float32)
