@@ -47,7 +47,7 @@ NO_MAE, NO_SIMILARITY = {"mae.weight": 0}, {"similarity.weight": 0}
 UNGUIDED = NO_MAE | NO_SIMILARITY
 STRONG_MAE = {"mae.weight": 2000, "guidance.max_drop": 0.5}
 GUIDANCE = {"guidance.max_drop": 0.1, "guidance.chunk": 8, "similarity.size": 56}  # as tuned for mini
-Rows = dict[str, dict[str, Any]]
+Rows = dict[str, dict[str, Any] | None]  # None stands for the clip as it was filmed
 
 
 def tables(window: int, steps: int) -> dict[str, Rows]:
@@ -63,6 +63,7 @@ def tables(window: int, steps: int) -> dict[str, Rows]:
             "+ L_SIM": apart | few,
             "+ co-denoising": few,
             "Image-based + L_MAE alone": alone | few | {"shared_noise": False} | STRONG_MAE,
+            "The real clips": None,
         },
         "4": {
             "No edge map, scale 2": alone | few | {"edge_map": False},
@@ -111,13 +112,17 @@ class Study:
                 recorded.save(file, *recorded.record(clip, data / "garments/upper" / garment, self.engine.size))
             yield name, recorded.load(file)
 
-    def run(self, changes: Mapping[str, Any], clip: str, seed: int) -> tuple[dict[str, float], Path]:
+    def run(self, changes: Mapping[str, Any] | None, clip: str, seed: int) -> tuple[dict[str, float], Path]:
         """One run's figures, and a strip of its frames."""
-        engine, (crops, garment) = self.engine.configured({**changes, "seed": seed}), self.clips[clip]
-        file = self.work / f"{fingerprint(self._weights, engine.settings, clip, len(crops))}.json"
+        engine, (crops, garment) = self.engine.configured({**(changes or {}), "seed": seed}), self.clips[clip]
+        file = (
+            self.work
+            / f"{fingerprint(changes is not None and (self._weights, engine.settings), clip, len(crops))}.json"
+        )
         if not file.exists():
             started = time.process_time()
-            results = [wearing(*pair).image for pair in zip(crops, engine.render(crops, [garment]), strict=True)]
+            dressed = crops if changes is None else map(wearing, crops, engine.render(crops, [garment]))
+            results = [crop.image for crop in dressed]
             seconds = (time.process_time() - started) / len(crops)
             masks = [worn(crop.parts, crop.pose, garment.kind.category) * np.uint8(255) for crop in crops]
             case = Case(clip, results, source=[crop.image for crop in crops], garment=garment, mask=masks)
@@ -148,7 +153,7 @@ def main(
     model: str = "mini",
     device: str = "auto",
     only: Annotated[str, typer.Option(help="Which tables.")] = "5,4,presets,levers",
-    frames: Annotated[int, typer.Option(help="Of each clip; more than a window.")] = 12,
+    frames: Annotated[int, typer.Option(help="Of each clip; more than a window.")] = 32,
     steps: Annotated[int, typer.Option(help="In Tables 5 and 4.")] = 6,
     seeds: int = 3,
     lever_seeds: int = 1,

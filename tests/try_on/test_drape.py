@@ -15,6 +15,7 @@ from wildvidfit.engines.drape import engine
 from wildvidfit.engines.drape.back import without_print
 from wildvidfit.engines.drape.engine import Drape
 from wildvidfit.engines.drape.fabric import Piece
+from wildvidfit.engines.drape.fields import grown
 from wildvidfit.engines.drape.pattern import draft
 from wildvidfit.engines.drape.workers import shared_out
 from wildvidfit.errors import WildVidFitError
@@ -269,3 +270,11 @@ def test_the_old_dye_does_not_show_through_hair():
 def test_a_killed_worker_is_a_plain_error():
     with pytest.raises(WildVidFitError, match="worker process was killed"):
         list(shared_out(os._exit, [(1,)], 2))
+
+
+def test_backdrop_that_was_taken_for_the_top_beside_a_bare_arm_is_not_painted():
+    crop = crop_of(mannequin(), reach=((0.16, -0.95, 0), (-0.16, -0.95, 0)))
+    near_top, near_arm = (grown(crop.parts == part, 9) for part in (Part.TOP, Part.ARMS))
+    slit = near_top & near_arm & (crop.parts == Part.BACKGROUND)
+    right, wrong = (dressed(replace(crop, parts=crop.parts + slit * np.uint8(part)), top()) for part in (0, Part.TOP))
+    assert slit.sum() > 100 and shows(wrong, MAGENTA)[slit].sum() < shows(right, MAGENTA)[slit].sum() + 0.2 * slit.sum()

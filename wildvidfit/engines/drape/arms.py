@@ -16,7 +16,7 @@ from wildvidfit.engines.drape.skin import lay_skin, limb_light
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
 
 SIDES = (1, -1)  # left, right
-WIDEST_SLEEVES = (0.33, 0.5)  # short and long: torso lengths from the arm's axis
+WIDEST_SLEEVE, WIDEST_SHORT_SLEEVE = 0.5, 0.33  # torso lengths from the arm's axis
 SAME_CUFF = 0.27  # a sleeve of nearly the old length takes the old cuff: a drawn sliver would look worse
 
 
@@ -26,7 +26,7 @@ class Arm:
     def __init__(self, canvas: Canvas, index: int, trunk_gap: Floats) -> None:
         """`trunk_gap` is each pixel's distance outside the trunk."""
         joints = canvas.form.pose.joints[[*ARMS[index], PALMS[index]]]
-        widest = WIDEST_SLEEVES[canvas.wearer.sleeve > 1.2]
+        widest = WIDEST_SHORT_SLEEVE if canvas.wearer.shows_forearms else WIDEST_SLEEVE
         self.box = within(bounds(joints, widest * canvas.unit), canvas.parts.shape)
         self._canvas = canvas = canvas.window(self.box)
         self._index, self._trunk_gap = index, (trunk_gap := trunk_gap[self.box])
@@ -39,7 +39,7 @@ class Arm:
         palms = canvas.form.pose.joints[PALMS]
         if self.farness > 0.6 and np.linalg.norm(palms[0] - palms[1]) < 0.35 * unit:
             lower_shows = False  # in profile, the hand that is seen there is the near one
-        if wearer.sleeve < 1.4:  # then an arm that is in view shows skin past its cuff
+        if wearer.shows_forearms:  # then an arm that is in view shows skin past its cuff
             past_cuff = (limb.gap < 0) & (limb.along > wearer.sleeve + 0.15) & (limb.along < wearer.sleeve + 0.7)
             skin = past_cuff & canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED)
             upper_shows &= bool(np.count_nonzero(skin) > 0.2 * np.count_nonzero(past_cuff))
@@ -54,12 +54,8 @@ class Arm:
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness
         sleeved = old_top & (limb.along < wearer.sleeve + (0.2 if wearer.sleeve < LONG_SLEEVE else 9))
         # Beside the cuff of a short sleeve, cloth that is off the arm and by the trunk is the trunk's.
-        sleeved &= (
-            (limb.along < wearer.sleeve - 0.05)
-            | (limb.gap < -0.01 * unit)
-            | (trunk_gap > 0.12 * unit)
-            | (wearer.sleeve > 1.4)
-        )
+        if wearer.shows_forearms:
+            sleeved &= (limb.along < wearer.sleeve - 0.05) | (limb.gap < -0.01 * unit) | (trunk_gap > 0.12 * unit)
         slack = profile(limb.along, [1.5, 2], [0.025, 0.05]) * unit  # a cuff stands off the wrist
         beside = (
             (trunk_gap > 0)
@@ -87,7 +83,7 @@ class Arm:
         """A short sleeve's flare, a bell or a coat's padding: each would bulge in the middle of the new sleeve."""
         wearer, limb, unit = self._canvas.wearer, self._limb, self._canvas.unit
         free = self.old_sleeve & (self._trunk_gap > 0.04 * unit)
-        if wearer.sleeve >= 1.4:
+        if not wearer.shows_forearms:
             limb = within_outline(limb, self.old_sleeve, self._real_skin, unit, ARM)
             return free & (limb.gap > profile(limb.along, [0, 0.45, 1.1], [0.14, 0.065, 0.045]) * unit)
         if not self._is_longer(pattern):

@@ -13,6 +13,7 @@ from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, grown, ramp
 from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.intruders import without_intruders
 from wildvidfit.engines.drape.overlaps import replace_spill, soften_overlaps, strong_dye
 from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
@@ -41,7 +42,8 @@ class Canvas:
     def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats) -> None:
         self.wearer, self._backdrop, self.slide = wearer, backdrop, slide
         self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
-        old = reclaimed(crop.image, as_worn(crop.parts, self.form, wearer), self.form, wearer)
+        old = without_intruders(crop.image, as_worn(crop.parts, self.form, wearer), self.form, wearer)
+        old = reclaimed(crop.image, old, self.form, wearer)
         self.crop = replace(crop, parts=old)
         self.unit = self.form.unit
         self.rim = max(1.0, 0.011 * self.unit)  # how far the old garment's colour bleeds past its labels
@@ -164,6 +166,5 @@ class Canvas:
                 front = where(self.crop.parts, part) & kept
                 mended |= replace_spill(self.crop.image, self.image, front, removed, dye, reach * self.unit)
         self._touched |= mended if self.crop.user_mask is None else mended & self.crop.user_mask
-        return Patch(
-            cv2.convertScaleAbs(cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)[1]), self._touched.astype(np.float32)
-        )
+        _, positive = cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)
+        return Patch(cv2.convertScaleAbs(positive), self._touched.astype(np.float32))

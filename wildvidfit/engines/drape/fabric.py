@@ -26,7 +26,7 @@ def _tiled(image: Pixels, width: int, height: int) -> Pixels:
 
 
 class Piece:
-    """Cloth addressed by `across` (-1 to 1) and `along` (0 to 1). Beyond those it is mirrored."""
+    """Cloth addressed by `across` (-1 to 1) and `along` (0 to 1). Beyond those it is mirrored once."""
 
     def __init__(self, image: Pixels) -> None:
         self.image = image

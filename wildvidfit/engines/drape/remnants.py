@@ -1,12 +1,11 @@
 """Scraps of old cloth that the analyser took for skin, hair or a thing carried. Left alone, they would show."""
 
-import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import CLOTHES, GARMENT_GROUPS, HIPS, KNEES, SHOULDERS, SKIN, Part, where
+from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fields import around, blurred, grown, rounded, touching
-from wildvidfit.engines.drape.form import ARMS, Form
+from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
@@ -14,7 +13,6 @@ SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED
 # Distances between `_tints`. A head has many colours, so it must stand further from the dye.
 ALIKE, DISTINCT = 18, {Part.FACE: 36, Part.HAIR: 36}
 MOTTLE = {Part.HAIR: 20, Part.CARRIED: 20}  # how far their own shadows and patterns stray
-BACKDROP = 14  # levels within which a pixel is of a plain backdrop's colour
 SHADES = (1, 0.7, 0.45)
 TINT = np.array([[55, -55, 0], [0, 55, -55], [7, 13, 3]], np.float32)
 
@@ -44,39 +42,6 @@ def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
     return carried
 
 
-def _held(parts: Labels, form: Form, wearer: Wearer) -> Mask:
-    """Pieces of "top" that are cut off from it and lie past its cuffs: things in the hands, or a watch."""
-    top = where(parts, Part.TOP, Part.DRESS)
-    worn = np.zeros(parts.shape, np.uint8)
-    joints = form.pose.joints
-    trunk = [*joints[SHOULDERS], *joints[HIPS[::-1]], *joints[KNEES][: 2 * wearer.in_dress]]
-    lines = [cv2.convexHull(np.round(trunk).astype(np.int32))]
-    for arm in ARMS:
-        along = np.minimum([0, 1, 2], wearer.sleeve)
-        lines.append(
-            np.transpose([np.interp(along, range(3), side) for side in joints[arm].T]).round().astype(np.int32)
-        )
-    cv2.fillConvexPoly(worn, lines[0], 1)
-    cv2.polylines(worn, lines, True, 1, max(round(0.2 * form.unit), 1))
-    return top & ~touching(top, worn.view(bool))
-
-
-def _gaps(image: Pixels, parts: Labels, form: Form) -> Mask:
-    """A studio's backdrop, where it shows between an arm and the trunk in a slit too thin for the analyser."""
-    gaps, few_parts, few_colours = np.zeros(parts.shape, bool), parts[::8, ::8], image[::8, ::8]
-    if len(scenery := few_colours[where(few_parts, Part.BACKGROUND)]) < 30:
-        return gaps
-    usual = np.median(scenery, axis=0)
-    alike = cv2.inRange(few_colours, usual - BACKDROP, usual + BACKDROP) > 0
-    worn, bare = (where(few_parts, *group) for group in (CLOTHES, SKIN))
-    if alike[where(few_parts, Part.BACKGROUND)].mean() < 0.8 or alike[bare].sum() > 0.2 * bare.sum():
-        return gaps
-    suspects = [Part.ARMS, *(CLOTHES if alike[worn].sum() < 0.02 * worn.sum() else ())]
-    beside_arms = grown(where(parts, Part.ARMS), 0.08 * form.unit) & (abs(form.aside) > 0.2) & where(parts, *suspects)
-    gaps = beside_arms & (cv2.inRange(image, usual - BACKDROP, usual + BACKDROP) > 0)
-    return gaps | (grown(gaps, 1) & where(parts, Part.ARMS))
-
-
 def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
     """The distance of each tint from the nearest of a dye's shades."""
     squares = np.square(shades).sum(1)[:, None] - 2 * shades @ tints.T
@@ -85,9 +50,6 @@ def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
 
 def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
     """The labels, with those scraps given back to the garment beside them."""
-    if wearer.sleeve < LONG_SLEEVE:
-        parts = parts * ~_gaps(image, parts, form)
-        parts[_held(parts, form, wearer)] = Part.CARRIED
     labels, few_parts, few_colours = parts.copy(), parts[::4, ::4].ravel(), image[::4, ::4].reshape(-1, 3)
     samples = {part: _tints(few_colours[where(few_parts, part)]) for part in SUSPECTS}
     samples[Part.NECK] = _tints(wearer.skin[None])  # a high collar can be most of what was taken for the neck

@@ -79,8 +79,6 @@ def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part) ->
     haze = min(canvas.wearer.haze, float(canvas.wearer.skin.min()))
     colours = haze + (_tone(canvas, region, part) - haze) * cv2.merge([cv2.pow(light, power) for power in REDDENING])
     outline = ramp(blurred(region | canvas.has(*SKIN), 0.012 * unit), 0.5 - 18 / unit, 0.5 + 18 / unit)
-    canvas.lay(
-        cv2.dilate(cover[box].astype(np.float32), None) * np.maximum(outline, region * ~canvas.has(Part.BACKGROUND)),
-        colours,
-        part,
-    )
+    # Against the scenery the outline is smoothed, which may add a pixel.
+    outline = np.maximum(outline, region & ~canvas.has(Part.BACKGROUND))
+    canvas.lay(cv2.dilate(cover[box].astype(np.float32), None) * outline, colours, part)

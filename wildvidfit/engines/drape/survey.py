@@ -51,6 +51,10 @@ class Wearer:
         return float(np.interp(self.black, [15, 70, 255], [0, 18, 235]))
 
     @property
+    def shows_forearms(self) -> bool:
+        return self.sleeve < 1.4
+
+    @property
     def in_coat(self) -> bool:
         return self.hem > LONGEST_TOP and not self.in_dress
 
