@@ -115,10 +115,8 @@ class Study:
     def run(self, changes: Mapping[str, Any] | None, clip: str, seed: int) -> tuple[dict[str, float], Path]:
         """One run's figures, and a strip of its frames."""
         engine, (crops, garment) = self.engine.configured({**(changes or {}), "seed": seed}), self.clips[clip]
-        file = (
-            self.work
-            / f"{fingerprint(changes is not None and (self._weights, engine.settings), clip, len(crops))}.json"
-        )
+        maker = None if changes is None else (self._weights, engine.settings)
+        file = self.work / f"{fingerprint(maker, clip, len(crops))}.json"
         if not file.exists():
             started = time.process_time()
             dressed = crops if changes is None else map(wearing, crops, engine.render(crops, [garment]))
