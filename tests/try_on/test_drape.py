@@ -1,10 +1,13 @@
 """Drape on mannequins whose labels are exact."""
 
 import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, crop_of, dress, lower, mannequin, markers, shows, top
 
@@ -278,3 +281,16 @@ def test_backdrop_that_was_taken_for_the_top_beside_a_bare_arm_is_not_painted():
     slit = near_top & near_arm & (crop.parts == Part.BACKGROUND)
     right, wrong = (dressed(replace(crop, parts=crop.parts + slit * np.uint8(part)), top()) for part in (0, Part.TOP))
     assert slit.sum() > 100 and shows(wrong, MAGENTA)[slit].sum() < shows(right, MAGENTA)[slit].sum() + 0.2 * slit.sum()
+
+
+def test_workers_do_not_outlive_a_parent_that_is_killed():
+    code = """import itertools
+from wildvidfit.engines.drape.workers import shared_out
+for result in shared_out(bytes, itertools.repeat((10**6,)), 2):
+    print(flush=True)"""
+    with psutil.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        children = parent.children()
+        parent.kill()
+        parent.communicate(timeout=60)  # the pipes close when the last worker has gone
+    assert len(children) >= 2

@@ -1,9 +1,12 @@
 """Dressing crops in other processes. Threads would only queue for Python's lock, between a thousand small steps."""
 
+import os
 import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from threading import Thread
 from typing import Any, TypeVar
 
 import cv2
@@ -12,17 +15,24 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from wildvidfit.errors import WildVidFitError
 
 Result = TypeVar("Result")
-IDLE_SECONDS = 5  # after which a worker leaves, so that none outlives a command that was killed
 # glibc would hand each frame's arrays back to the system, and then fault their pages in again.
 ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 _work: Callable[..., Any]
 
 
-def _start(work: Callable[..., Any]) -> None:
+def _leave_with(parent: int) -> None:
+    """A command that is killed cannot stop its workers."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _start(work: Callable[..., Any], parent: int) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     cv2.setNumThreads(1)
+    Thread(target=_leave_with, args=[parent], daemon=True).start()
 
 
 def _run(*arguments: Any) -> Any:
@@ -33,7 +43,7 @@ def shared_out(work: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], wor
     """`work` on each job's arguments, in order. `work` is sent to each process once, with all that it holds."""
     pending = deque[Future[Result]]()
     # Unlike multiprocessing's, these processes do not run the user's script again.
-    pool = ProcessPoolExecutor(workers, timeout=IDLE_SECONDS, initializer=_start, initargs=(work,), env=ENVIRONMENT)
+    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(work, os.getpid()), env=ENVIRONMENT)
     try:
         with pool:
             pool.submit(int)  # they start while the first job is made
