@@ -144,12 +144,17 @@ class Arm:
         box = around(region, 0.08 * canvas.unit)
         canvas, region, on_arm = canvas.window(box), region[box], limb.along[box]
         across = limb.aside[box] / (limb.radius[box] + 0.035 * canvas.unit) * -canvas.form.outward(self._index)
-        along = (on_arm + 0.18) / (length + 0.18)
+        keeps_cuff = not (self._is_shorter(pattern) or self._is_longer(pattern))
+        # An old cuff may lie further down, and the piece must reach it.
+        along = (on_arm + 0.18) / (max(length, (canvas.wearer.sleeve + 0.1) * keeps_cuff) + 0.18)
         size = (0.26 * canvas.unit, (0.55 * length + 0.1) * canvas.unit)
         colours = pattern.sleeves[1 - self._index].at(0.85 * across, along, size)
         folds = creases(4, 17).at(across, on_arm / 2 + 0.05 * across, (64, 192))
-        has_new_cuff = length < 2 and (self._is_shorter(pattern) or self._is_longer(pattern))
-        cut = ramp(self._short_of(length)[box], -1 / canvas.unit, 1 / canvas.unit) if has_new_cuff else None
+        cut = (
+            ramp(self._short_of(length)[box], -1 / canvas.unit, 1 / canvas.unit)
+            if length < 2 and not keeps_cuff
+            else None
+        )
         canvas.cast_shadow(
             region if cut is None else region & (cut > 0.5), ~canvas.has(Part.BACKGROUND) & (on_arm > 0.25), 0.4
         )
