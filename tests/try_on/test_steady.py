@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from wildvidfit.analysis.body import ANKLES, CROSSED_LEGS, KNEES, Joint, Part, Pose
+from wildvidfit.analysis.body import ANKLES, CROSSED_LEGS, KNEES, LEGS, Joint, Part, Pose
 from wildvidfit.analysis.carry import Motion
 from wildvidfit.analysis.cuts import CutFinder
 from wildvidfit.analysis.flow import rigid_motion
 from wildvidfit.analysis.geometry import View, pixel_grid, transformed
-from wildvidfit.analysis.legs import LEGS, on_their_labels
+from wildvidfit.analysis.legs import on_their_labels
 from wildvidfit.analysis.steady import TORSO, Observation, steady_poses
 from wildvidfit.engines.base import Patch
 from wildvidfit.engines.crops import composite

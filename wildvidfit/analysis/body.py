@@ -48,6 +48,7 @@ class Joint(IntEnum):
 
 
 SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES, PALMS = ([left, left + 1] for left in range(1, len(Joint), 2))
+LEGS = [list(leg) for leg in zip(HIPS, KNEES, ANKLES, strict=True)]
 MIRRORED_JOINTS = [0, *(joint + (1 if joint % 2 else -1) for joint in range(1, len(Joint)))]
 CROSSED_LEGS = [MIRRORED_JOINTS[joint] if joint in KNEES + ANKLES else joint for joint in range(len(Joint))]
 CLOTHES = (Part.TOP, Part.DRESS, Part.SKIRT, Part.TROUSERS)
@@ -79,7 +80,7 @@ class Pose:
 
     def side_swapped(self) -> "Pose":
         """The same outline, read as seen from the other side."""
-        return Pose(self.joints[MIRRORED_JOINTS], self.confidence[MIRRORED_JOINTS], np.pi - self.facing)
+        return replace(self.renamed(MIRRORED_JOINTS), facing=np.pi - self.facing)
 
     def renamed(self, order: Sequence[int]) -> "Pose":
         """Each joint takes the place of the one that `order` names."""

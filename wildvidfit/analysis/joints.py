@@ -1,11 +1,13 @@
 """From the analyser's heat maps to joints that make one body."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, MIRRORED_JOINTS, PALMS, SHOULDERS, WRISTS, Pose
+from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, LEGS, MIRRORED_JOINTS, PALMS, SHOULDERS, WRISTS, Pose
 from wildvidfit.arrays import Floats
 from wildvidfit.models.analyser import JOINT_CELL, Reading, cell_centres
 
@@ -19,7 +21,6 @@ BONES = (
     (KNEES, HIPS, 0.85),
     (ANKLES, KNEES, 0.85),
 )
-LEGS = HIPS + KNEES + ANKLES
 SQUARE_ON = 0.4  # torso lengths between shoulders that are not seen from the side
 APART = 4 * JOINT_CELL  # pixels between two peaks that are not the same joint
 SECOND_PEAK = 0.3  # the belief, of a pair's 2, that makes another peak worth a joint
@@ -64,4 +65,4 @@ def untwisted(pose: Pose) -> Pose:
     if hips * np.sign(shoulders) < -0.15:
         order[LEGS] = np.take(MIRRORED_JOINTS, LEGS)
     cosine = np.sign(shoulders) * max(np.cos(pose.facing) * np.sign(shoulders), min(abs(shoulders) / 0.8, 0.8))
-    return Pose(pose.joints[order], pose.confidence[order], float(np.copysign(np.arccos(cosine), pose.facing)))
+    return replace(pose.renamed(order.tolist()), facing=float(np.copysign(np.arccos(cosine), pose.facing)))

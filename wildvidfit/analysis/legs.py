@@ -5,11 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, Part, Pose, where
+from wildvidfit.analysis.body import LEGS, Part, Pose, where
 from wildvidfit.arrays import Floats, Labels
 
 TORSO = 24  # pixels at which the labels are searched
-LEGS = [list(leg) for leg in zip(HIPS, KNEES, ANKLES, strict=True)]
 ANGLES = np.radians(np.arange(-75, 76, 5))  # from straight down
 STEPS = np.linspace(0.2, 1, 7)[:, None]  # along a bone
 

@@ -56,7 +56,7 @@ def run(command: Callable[..., None], needs_arguments: bool = True) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # A polite kill unwinds like Ctrl-C, so that unfinished files are cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Imports make a million objects that are never garbage. Searching them costs half a second, at start and at exit.
+    # Imports make many objects that are never garbage, and searching them slows the start and the exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import CLOTHES, MIRRORED_JOINTS, Part, Pose, where
-from wildvidfit.analysis.geometry import transformed, warped, warped_labels
+from wildvidfit.analysis.geometry import shift, transformed, warped, warped_labels
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.data.figure import NOT_THEM, Figure
 from wildvidfit.data.mannequin.fabrics import noise, random_colour, random_fabric
@@ -43,7 +43,7 @@ def restyled(figure: Figure, picture: Pixels, random: np.random.Generator) -> Fi
         ink = np.dstack(
             [cv2.resize(picture, (side, side)), (noise(random, (5, 5), (side, side)) > -0.4) * np.uint8(255)]
         )
-        ink = warped(ink, np.c_[np.eye(2), figure.pose.chest - side / 2], image.shape[1::-1], fill=0)
+        ink = warped(ink, shift(*figure.pose.chest - side / 2), image.shape[1::-1], fill=0)
         inked = (ink[..., 3] > 127) & where(figure.parts, Part.TOP, Part.DRESS)
         image[inked] = ink[inked, :3]
     return replace(figure, image=image)

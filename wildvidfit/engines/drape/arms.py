@@ -1,5 +1,7 @@
 """Arms: which pixels are theirs, and their new sleeves or bare skin."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -9,7 +11,7 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, depth, grown, joined, profile, ramp, within
 from wildvidfit.engines.drape.flesh import ARM, within_outline
-from wildvidfit.engines.drape.form import ARMS
+from wildvidfit.engines.drape.form import ARMS, Limb
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.skin import lay_skin, limb_light
@@ -67,7 +69,12 @@ class Arm:
         self.old_sleeve = nearest & (flared | (sleeved & (beside | (self._unhidden & (reach < slack)))))
         self._kept_sleeve = self.old_sleeve
         self.bare = nearest & canvas.has(Part.ARMS)
-        self._real_skin = self.bare & (limb.gap < 0.12 * unit)
+
+    @cached_property
+    def _fitted(self) -> Limb:
+        """The arm as it lies in its old sleeve."""
+        limb, unit = self._limb, self._canvas.unit
+        return within_outline(limb, self.old_sleeve, self.bare & (limb.gap < 0.12 * unit), unit, ARM)
 
     def _short_of(self, length: float) -> Floats:
         """How far along the arm each pixel lies before a cuff, which bows as a ring round a limb does."""
@@ -84,7 +91,7 @@ class Arm:
         wearer, limb, unit = self._canvas.wearer, self._limb, self._canvas.unit
         free = self.old_sleeve & (self._trunk_gap > 0.04 * unit)
         if not wearer.shows_forearms:
-            limb = within_outline(limb, self.old_sleeve, self._real_skin, unit, ARM)
+            limb = self._fitted
             return free & (limb.gap > profile(limb.along, [0, 0.45, 1.1], [0.14, 0.065, 0.045]) * unit)
         if not self._is_longer(pattern):
             return np.zeros_like(free)
@@ -118,12 +125,11 @@ class Arm:
         self._kept_sleeve = self.old_sleeve & ~surplus
 
     def _bare(self, pattern: Pattern) -> None:
-        canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length
+        canvas, limb, length = self._canvas, self._fitted, pattern.sleeve_length
         uncovered, unit = self.uncovered(pattern), canvas.unit
         wrist, palm = canvas.form.pose.joints[[WRISTS[self._index], PALMS[self._index]]].round().astype(int).tolist()
         to_hand = cv2.line(np.zeros(uncovered.shape, np.uint8), wrist, palm, 1, max(round(0.09 * unit), 1)).view(bool)
         real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
-        limb = within_outline(limb, self.old_sleeve, self._real_skin, unit, ARM)
         # An upper arm lies inside its old sleeve, wherever its joints were guessed to be.
         solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
         solid &= (limb.along < 1.4) | grown(uncovered, 0.05 * unit)

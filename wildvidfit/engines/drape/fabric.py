@@ -50,7 +50,7 @@ class Piece:
         steps = np.ceil(4 * np.log2(np.maximum(size, 4)))
         width, height = np.minimum(2 ** (steps / 4), self.image.shape[1::-1]).astype(int).tolist()
         columns, rows = across * (width / 2) + (1.5 * width - 0.5), along * height + (height - 0.5)
-        # OpenCV is several times slower past a picture's edge, and nothing so far out is shown.
+        # OpenCV is slower past a picture's edge, and nothing so far out is shown.
         colours = cv2.remap(
             self._scaled(width, height), columns.clip(0, 3 * width - 2), rows.clip(0, 3 * height - 2), cv2.INTER_LINEAR
         )

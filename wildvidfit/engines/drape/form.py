@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Pose
+from wildvidfit.analysis.body import ELBOWS, HIPS, LEGS, SHOULDERS, WRISTS, Pose
 from wildvidfit.analysis.geometry import shift
 from wildvidfit.arrays import Floats
 from wildvidfit.engines.drape.fields import Box, chosen, profile
@@ -107,7 +107,7 @@ class Form:
 
     @cached_property
     def legs(self) -> list[Limb]:
-        return [self._limb(self.pose.joints[list(leg)], LEG_SHAPE) for leg in zip(HIPS, KNEES, ANKLES, strict=True)]
+        return [self._limb(self.pose.joints[leg], LEG_SHAPE) for leg in LEGS]
 
     def outward(self, side: int) -> float:
         """1 if the left (0) or right (1) limb is on the picture's right, and -1 if on its left."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, Part, where
+from wildvidfit.analysis.body import LEGS, Part, where
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
@@ -45,8 +45,8 @@ def skirt_outline(canvas: Canvas, pattern: Pattern, top: float, hem: float, scal
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
     flare = np.clip(0.38 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
     lefts, rights = wearer.centre - seat - flare, wearer.centre + seat + flare
-    for leg in zip(HIPS, KNEES, ANKLES, strict=True):
-        aside, down = form.place(list(leg))
+    for leg in LEGS:
+        aside, down = form.place(leg)
         down = np.maximum.accumulate(down)
         axis, radius = np.interp(heights, down, aside), np.interp(np.interp(heights, down, range(3)), *LEG_SHAPE) + 0.05
         lefts[1:], rights[1:] = np.minimum(lefts, axis - radius)[1:], np.maximum(rights, axis + radius)[1:]
