@@ -51,8 +51,9 @@ def test_a_reading_that_spares_the_scenery_agrees_with_a_full_one(frames):
     assert abs(full.pose.joints - spared.pose.joints).mean() < 0.02 * full.pose.torso_length
 
 
-def test_drape_starts_without_the_libraries_that_are_slow_to_import():
+def test_drape_starts_without_the_libraries_that_are_slow_to_import(tmp_path):
     code = """import sys, wildvidfit, wildvidfit.demo as demo
 wildvidfit.WildVidFit.from_pretrained(device="cpu").generate(demo.CLIP, demo.GARMENT, end=0.1)
 print(*{"transformers", "diffusers", "timm", "torchvision", "torch._dynamo"} & set(sys.modules))"""
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split() == []
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True, cwd=tmp_path)
+    assert run.stdout.split() == []
