@@ -16,9 +16,8 @@ from wildvidfit.analysis.geometry import View, bounds, chained, mask_bounds, pix
 from wildvidfit.analysis.joints import read_joints, untwisted
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.hub import shipped
-from wildvidfit.models.analyser import PADDING, PART_CELL, AnalyserHead, Reading, cell_centres
+from wildvidfit.models.analyser import PADDING, PART_CELL, Reading, cell_centres, load_analyser
 from wildvidfit.models.backbone import PATCH, TAPPED_BLOCKS, shared_backbone
-from wildvidfit.models.heads import load_head
 
 SEARCH_PATCHES = 560
 READ_PATCHES = 480
@@ -133,8 +132,8 @@ def prominence(person: Person, size: tuple[int, int]) -> float:
 
 class Analyser:
     def __init__(self, device: torch.device, weights: Path | None = None) -> None:
-        self._backbone, self._head = shared_backbone(device), AnalyserHead()
-        load_head(self._head, weights or shipped("analyser.safetensors"))
+        self._head = load_analyser(weights or shipped("analyser.safetensors"))
+        self._backbone = self._head.own_backbone(shared_backbone(device))
         self._head.to(device, self._backbone.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def _look(self, image: Pixels, view: View, focus: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:

@@ -64,7 +64,7 @@ def with_strap(figure: Figure, random: np.random.Generator) -> Figure:
 
 
 def with_moving_hands(figure: Figure, random: np.random.Generator) -> Figure:
-    reach = max(round(figure.pose.torso_length * random.uniform(0.02, 0.07)), 1)
+    reach = max(round(figure.pose.torso_length * random.uniform(0.02, 0.11)), 1)
     angle = random.uniform(0, np.pi)
     step = np.round(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
     streak = cv2.line(np.zeros((2 * reach + 1,) * 2, np.float32), (reach - step).tolist(), (reach + step).tolist(), 1)
@@ -82,4 +82,4 @@ def accessorised(figure: Figure, random: np.random.Generator) -> Figure:
         figure = with_lanyard(figure, random)
     elif choice > 0.94:
         figure = with_strap(figure, random)
-    return with_moving_hands(figure, random) if random.random() < 0.2 else figure
+    return with_moving_hands(figure, random) if random.random() < 0.27 else figure

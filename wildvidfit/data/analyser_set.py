@@ -10,12 +10,13 @@ from wildvidfit.arrays import Pixels
 from wildvidfit.data.accessories import accessorised
 from wildvidfit.data.coco import coco_figures
 from wildvidfit.data.figure import Figure
+from wildvidfit.data.lookalikes import in_dark_clothes, with_artwork, with_thing_in_hand
 from wildvidfit.data.scenes import SIZE, Scene, backdrop, compose, filmed, mirrored, restyled
 from wildvidfit.data.street import street_figure
 from wildvidfit.errors import WildVidFitError
 
 # Where each twenty scenes in a row come from.
-MIX = ["street"] * 11 + ["mannequin"] * 7 + ["coco", "empty"]
+MIX = ["street"] * 11 + ["mannequin"] * 5 + ["clip"] * 2 + ["coco", "empty"]
 
 
 def _photos(folder: Path) -> list[Path]:
@@ -32,6 +33,7 @@ class AnalyserSet:
         self.street, self.backgrounds, self.garments = (
             _photos(folder / name) for name in ("street/train", "poses/backgrounds", "flatlay")
         )
+        self.from_clips: list[Figure] = []  # until an analyser has labelled some, the mannequin takes their turns
         labels = [photo.with_suffix(".png") for photo in self.street]
         for file in (*labels, folder / "street/pose.npz", folder / "poses/keypoints.json"):
             if not file.is_file():
@@ -46,7 +48,9 @@ class AnalyserSet:
         return np.array(Image.open(photos[random.integers(len(photos))]).convert("RGB"))
 
     def _figure(self, origin: str, number: int, random: np.random.Generator) -> Figure:
-        if origin == "mannequin":
+        if origin == "clip" and self.from_clips:
+            figure = self.from_clips[random.integers(len(self.from_clips))]
+        elif origin in ("mannequin", "clip"):
             from wildvidfit.data.mannequin.person import random_mannequin, random_photograph
 
             figure = random_photograph(random_mannequin(random), random, pixels_per_metre=250)
@@ -54,7 +58,13 @@ class AnalyserSet:
             figure = self._coco[number % len(self._coco)]
         else:
             figure = street_figure(self.street[number % len(self.street)])
-        figure = accessorised(restyled(figure, self._picture(random, 0.3), random), random)
+        picture = self._picture(random, 0.3)
+        figure = in_dark_clothes(figure, random) if random.random() < 0.12 else restyled(figure, picture, random)
+        if random.random() < 0.3:
+            figure = with_artwork(figure, random)
+        if random.random() < 0.08 and origin != "coco":
+            figure = with_thing_in_hand(figure, picture, random)
+        figure = accessorised(figure, random)
         return mirrored(figure) if random.random() < 0.5 else figure
 
     def scene(self, index: int) -> tuple[Scene, float]:
@@ -68,4 +78,4 @@ class AnalyserSet:
         figure = self._figure(origin, turn * MIX.count(origin) + place, random)
         company = random.choice(3, p=[0.8, 0.16, 0.04]) * (origin != "coco")
         others = [self._figure("street", int(random.integers(len(self.street))), random) for _ in range(company)]
-        return compose(figure, others, background, random), figure.facing_trust
+        return compose(figure, others, background, random, 130 if origin == "clip" else 102), figure.facing_trust

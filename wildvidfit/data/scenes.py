@@ -11,6 +11,7 @@ from wildvidfit.analysis.body import CLOTHES, MIRRORED_JOINTS, Part, Pose, where
 from wildvidfit.analysis.geometry import shift, transformed, warped, warped_labels
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.data.figure import NOT_THEM, Figure
+from wildvidfit.data.lookalikes import clutter
 from wildvidfit.data.mannequin.fabrics import noise, random_colour, random_fabric
 from wildvidfit.models.analyser import PADDING
 
@@ -88,18 +89,22 @@ def filmed(image: Pixels, random: np.random.Generator) -> Pixels:
     return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(45, 98))])[1], 1)
 
 
-def compose(figure: Figure, others: list[Figure], background: Pixels, random: np.random.Generator) -> Scene:
+def compose(
+    figure: Figure, others: list[Figure], background: Pixels, random: np.random.Generator, usual_torso: float
+) -> Scene:
     """Mostly framed as the tracker crops a person; sometimes from afar, as a search of a whole frame sees one."""
     if afar := random.random() < 0.14:
         torso, chest = random.uniform(20, 60), random.uniform((0.05, 0.15), (0.95, 0.75)) * SIZE
     else:
-        torso = float(np.clip(random.lognormal(np.log(98), 0.27), 60, 190))
+        torso = float(np.clip(random.lognormal(np.log(usual_torso), 0.27), 60, 190))
         chest = np.array([random.normal(SIZE[0] / 2, 22), random.normal(0.93, 0.22) * torso + 14]).clip(10, 230)
     matrix = _placement(figure, torso, chest, random)
     image, parts, people = background.copy(), np.zeros(SIZE[::-1], np.uint8), [figure.pose.moved(matrix)]
     if figure.has_scenery and (random.random() < 0.8 or figure.facing_trust == 0):
         inside = warped_labels(np.ones_like(figure.parts), matrix, SIZE) > 0
         image[inside], parts = warped(figure.image, matrix, SIZE)[inside], warped_labels(figure.parts, matrix, SIZE)
+    if random.random() < 0.3:
+        clutter(image, people[0], background, random)
     layers: list[tuple[Figure, Floats, Part | None]] = [(figure, matrix, None)]
     for other, side in zip(others, cycle(random.permutation([-1, 1]))):
         offset = np.array([side * random.uniform(0.55, 3 if afar else 1.4), random.normal(0, 0.15)]) * torso

@@ -45,7 +45,8 @@ def _skin_parts(points: Floats, pose: Pose) -> Labels:
     nose, neck, pelvis = joints[Joint.NOSE], joints[SHOULDERS].mean(0), joints[HIPS].mean(0)
     bones: list[tuple[Any, ...]] = [
         (Part.FACE, nose + (nose - neck) * 0.35, nose, 0.2),
-        (Part.NECK, neck + (nose - neck) * 0.1, pelvis, 0.15),
+        (Part.NECK, neck + (nose - neck) * 0.1, neck + (pelvis - neck) * 0.2, 0.15),
+        (Part.NECK, neck, pelvis, 0),  # skin further down is more often a hand in front than a bare waist
         (Part.NECK, *(neck + (joints[SHOULDERS] - neck) * 0.6), 0.08),
     ]
     for side in (0, 1):

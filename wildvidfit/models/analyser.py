@@ -1,6 +1,7 @@
 """The analyser's head: from DINOv2 features to people, and to one person's parts, joints and facing."""
 
 from collections import OrderedDict
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -8,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wildvidfit.analysis.body import Joint, Part
-from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, attend, normalise
+from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, Adapters, Backbone, attend, normalise
+from wildvidfit.models.heads import load_head, marks
 
 JOINT_CELL = PATCH / 2
 PART_CELL = PATCH / 4
@@ -103,3 +105,24 @@ class AnalyserHead(nn.Module):
     def forward(self, features: Tensor, images: Tensor, chests: Tensor) -> tuple[Tensor, Reading]:
         grid = self.stem(features)
         return self.find(grid), self.read(grid, images, chests)
+
+    def own_backbone(self, plain: Backbone) -> Backbone:
+        """The backbone whose features this head reads."""
+        return plain
+
+
+class TunedAnalyser(AnalyserHead):
+    """A head that was trained together with changes to the backbone."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.adapters = Adapters()
+
+    def own_backbone(self, plain: Backbone) -> Backbone:
+        return plain.adapted(self.adapters)
+
+
+def load_analyser(path: Path) -> AnalyserHead:
+    head = TunedAnalyser() if marks(path).get("model") == TunedAnalyser.__name__ else AnalyserHead()
+    load_head(head, path)
+    return head

@@ -4,20 +4,23 @@ It runs on the published weights with torch alone: importing transformers would 
 model cannot spend fewer tokens on scenery.
 """
 
+from copy import copy
 from functools import cache, lru_cache
 
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from wildvidfit.devices import fast_dtype
 from wildvidfit.hub import fetch
+from wildvidfit.models.adapters import Adapter, Layer
 
 BACKBONE = "facebook/dinov2-small"
 PATCH, WIDTH, HEADS, EPSILON = 14, 384, 6, 1e-6
 TAPPED_BLOCKS = (6, 9, 12)
+ADAPTED_BLOCKS = 8  # the last ones
 FEATURE_CHANNELS = WIDTH * len(TAPPED_BLOCKS)
 TOKEN_MULTIPLE = 32  # a CPU multiplies matrices of such sizes a third faster
 POOL = 2  # patches to a side of a square of scenery that shares one token
@@ -42,7 +45,7 @@ def attend(mixed: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
 
 class _Block:
     def __init__(self, weights: dict[str, Tensor], prefix: str, dtype: torch.dtype) -> None:
-        def layer(*names: str, gain: str | None = None) -> list[Tensor]:
+        def layer(*names: str, gain: str | None = None) -> tuple[Tensor, Tensor]:
             """The weight and bias of those layers side by side, with the gain that follows them folded in."""
             weight, bias = (
                 torch.cat([weights[f"{prefix}.{name}.{kind}"] for name in names]) for kind in ("weight", "bias")
@@ -50,22 +53,37 @@ class _Block:
             if gain:
                 scale = weights[f"{prefix}.{gain}.lambda1"]
                 weight, bias = weight * scale[:, None], bias * scale
-            return [weight.to(dtype), bias.to(dtype)]
+            return weight.to(dtype), bias.to(dtype)
 
         self._norms = layer("norm1"), layer("norm2")
-        self._mix = layer(*(f"attention.attention.{name}" for name in ("query", "key", "value")))
-        self._attended = layer("attention.output.dense", gain="layer_scale1")
-        self._widen, self._narrow = layer("mlp.fc1"), layer("mlp.fc2", gain="layer_scale2")
+        self._layers = [
+            Layer(*layer(*(f"attention.attention.{name}" for name in ("query", "key", "value")))),
+            Layer(*layer("attention.output.dense", gain="layer_scale1")),
+            Layer(*layer("mlp.fc1")),
+            Layer(*layer("mlp.fc2", gain="layer_scale2")),
+        ]
+
+    def adapted(self, adapters: list[Adapter]) -> "_Block":
+        block = copy(self)
+        block._layers = [layer.adapted(adapter) for layer, adapter in zip(self._layers, adapters, strict=True)]
+        return block
 
     def _normed(self, tokens: Tensor, which: int) -> Tensor:
         weight, bias = self._norms[which]
         return functional.layer_norm(tokens, [WIDTH], weight, bias, EPSILON)
 
     def __call__(self, tokens: Tensor, bias: Tensor) -> Tensor:
-        attended = attend(functional.linear(self._normed(tokens, 0), *self._mix), HEADS, bias)
-        tokens = tokens + functional.linear(attended, *self._attended)
-        wide = functional.gelu(functional.linear(self._normed(tokens, 1), *self._widen))
-        return tokens + functional.linear(wide, *self._narrow)
+        mix, attended, widen, narrow = self._layers
+        tokens = tokens + attended(attend(mix(self._normed(tokens, 0)), HEADS, bias))
+        return tokens + narrow(functional.gelu(widen(self._normed(tokens, 1))))
+
+
+class Adapters(nn.ModuleList):
+    """For each adapted block, one for each of its layers."""
+
+    def __init__(self) -> None:
+        shapes = (WIDTH, 3 * WIDTH), (WIDTH, WIDTH), (WIDTH, 4 * WIDTH), (4 * WIDTH, WIDTH)
+        super().__init__(nn.ModuleList(Adapter(*shape) for shape in shapes) for _ in range(ADAPTED_BLOCKS))
 
 
 def _token_numbers(focus: Tensor) -> Tensor:
@@ -89,7 +107,11 @@ class Backbone:
         grid = places.T.unflatten(1, (round(len(places) ** 0.5), -1))[None]
         self._places = lru_cache(32)(lambda size: functional.interpolate(grid, size, mode="bicubic")[0].flatten(1).T)
 
-    @torch.no_grad()
+    def adapted(self, adapters: Adapters) -> "Backbone":
+        backbone, later = copy(self), zip(self._blocks[-ADAPTED_BLOCKS:], adapters, strict=True)
+        backbone._blocks = self._blocks[:-ADAPTED_BLOCKS] + [block.adapted(list(own)) for block, own in later]
+        return backbone
+
     def __call__(self, images: Tensor, focus: Tensor | None = None) -> Tensor:
         """Features of uint8 images whose sides are multiples of PATCH: batch x FEATURE_CHANNELS x rows x columns.
 

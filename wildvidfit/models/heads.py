@@ -20,13 +20,16 @@ def save_head(head: nn.Module, path: Path) -> None:
     save_file({name: value.contiguous() for name, value in tensors.items()}, path, _metadata(head))
 
 
-def load_head(head: nn.Module, path: Path) -> None:
+def marks(path: Path) -> dict[str, str]:
     try:
         with safe_open(path, "pt") as file:
-            found = file.metadata()
+            return file.metadata() or {}
     except (OSError, SafetensorError) as error:
         raise WildVidFitError(f"{path}: cannot read these weights ({error}).") from error
-    if found != _metadata(head):
+
+
+def load_head(head: nn.Module, path: Path) -> None:
+    if (found := marks(path)) != _metadata(head):
         raise WildVidFitError(f"{path}: expected weights marked {_metadata(head)}, but found {found}.")
     head.load_state_dict(load_file(path))
     head.eval().requires_grad_(False)
