@@ -149,13 +149,15 @@ class Arm:
             return
         box = around(region, 0.08 * canvas.unit)
         canvas, region, on_arm = canvas.window(box), region[box], limb.along[box]
-        across = limb.aside[box] / (limb.radius[box] + 0.035 * canvas.unit) * -canvas.form.outward(self._index)
+        on_sleeve, aside = canvas.form.round_the_bend(ARMS[self._index], on_arm)
+        across = aside / (limb.radius[box] + 0.035 * canvas.unit) * -canvas.form.outward(self._index)
+        edge = np.minimum(np.square(across), 1)
         keeps_cuff = not (self._is_shorter(pattern) or self._is_longer(pattern))
         # An old cuff may lie further down, and the piece must reach it.
-        along = (on_arm + 0.18) / (max(length, (canvas.wearer.sleeve + 0.1) * keeps_cuff) + 0.18)
+        along = (on_sleeve + 0.04 * edge + 0.16) / (max(length, (canvas.wearer.sleeve + 0.1) * keeps_cuff) + 0.18)
         size = (0.26 * canvas.unit, (0.55 * length + 0.1) * canvas.unit)
-        colours = pattern.sleeves[1 - self._index].at(0.85 * across, along, size)
-        folds = creases(4, 17).at(across, on_arm / 2 + 0.05 * across, (64, 192))
+        colours = pattern.sleeves[1 - self._index].at(across * (0.75 + 0.25 * edge), along, size)
+        folds = creases(4, 17).at(across, on_sleeve / 2 + 0.05 * across, (64, 192))
         cut = (
             ramp(self._short_of(length)[box], -1 / canvas.unit, 1 / canvas.unit)
             if length < 2 and not keeps_cuff
@@ -164,6 +166,6 @@ class Arm:
         canvas.cast_shadow(
             region if cut is None else region & (cut > 0.5), ~canvas.has(Part.BACKGROUND) & (on_arm > 0.25), 0.4
         )
-        roundness = np.minimum(np.square(across), 1) * ramp(on_arm, -0.3, 0.4)
+        roundness = edge * ramp(on_arm, -0.3, 0.4)
         armhole = canvas.has(Part.TOP, Part.DRESS) & (on_arm < 0.3)
         canvas.lay_cloth(region, colours, roundness, folds, Part.TOP, armhole, cut)

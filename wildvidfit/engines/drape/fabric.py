@@ -4,9 +4,14 @@ from functools import lru_cache, partial
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from wildvidfit.arrays import Floats, Mask, Pixels
+
+
+def reflected(places: np.ndarray, span: float | Floats) -> Floats:
+    """Places folded to and fro between 0 and `span`."""
+    return span - abs(places % np.maximum(2 * span, 1e-3) - span)
 
 
 def continued(image: Pixels, known: Mask) -> Pixels:
@@ -15,7 +20,9 @@ def continued(image: Pixels, known: Mask) -> Pixels:
         return image
     here = np.indices(known.shape)
     nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)
-    mirror = np.clip(2 * nearest - here, 0, np.subtract(known.shape, 1)[:, None, None])
+    # A ragged edge would scatter the rays to it, and shred the weave.
+    rays = gaussian_filter((nearest - here).astype(np.float32), len(known) / 80, axes=(1, 2)).round().astype(int)
+    mirror = np.clip(here + 2 * rays * ~known, 0, np.subtract(known.shape, 1)[:, None, None])
     return image[tuple(np.where(known[tuple(mirror)], mirror, nearest))]
 
 

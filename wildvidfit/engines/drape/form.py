@@ -9,10 +9,11 @@ import numpy as np
 from wildvidfit.analysis.body import ELBOWS, HIPS, LEGS, SHOULDERS, WRISTS, Pose
 from wildvidfit.analysis.geometry import shift
 from wildvidfit.arrays import Floats
-from wildvidfit.engines.drape.fields import Box, chosen, profile
+from wildvidfit.engines.drape.fields import Box, chosen, profile, ramp
 
 ARMS = [list(arm) for arm in zip(SHOULDERS, ELBOWS, WRISTS, strict=True)]
 DEPTH = 0.68  # of the trunk, against its width
+FAN = 0.3  # torso lengths to each side of a bend over which cloth gathers
 # Radii in torso lengths, at places along the limb.
 ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.112, 0.102, 0.08, 0.084, 0.054])
 LEG_SHAPE = ([0, 0.45, 0.9, 1.08, 1.35, 1.8, 2], [0.18, 0.158, 0.11, 0.104, 0.118, 0.07, 0.062])
@@ -71,6 +72,10 @@ class Form:
         (dx, dy), x, y = self._down / self.unit, x - self._origin[0], y - self._origin[1]
         return x * dy - y * dx, x * dx + y * dy
 
+    def pixels(self, aside: Floats, down: Floats) -> Floats:
+        """Those places of the trunk, as points of the crop."""
+        return self._origin + self.unit * (np.outer(down, self._down) + np.outer(aside, self._down[::-1] * (1, -1)))
+
     def place(self, joints: list[int]) -> tuple[Floats, Floats]:
         return self._trunk_place(*self.pose.joints[joints].T)
 
@@ -94,6 +99,24 @@ class Form:
         return Limb(
             along, chosen(second, lower_aside, upper_aside), chosen(second, lower_distance, upper_distance), radius
         )
+
+    def round_the_bend(self, joints: list[int], along: Floats) -> tuple[Floats, Floats]:
+        """`along` and `aside` for the limb's cloth: its rings fan out round the bend, as in a mitred pipe."""
+        root, bend, end = self.pose.joints[joints]
+        bones = [(bone / (length := max(float(np.linalg.norm(bone)), 1)), length) for bone in (bend - root, end - bend)]
+        ((ux, uy), _), ((lx, ly), _) = bones
+        turn = float(np.arctan2(lx * uy - ly * ux, lx * ux + ly * uy))
+        mitre = float(np.tan(np.clip(turn / 2, -1, 1)))
+        x, y, places = self._x - bend[0], self._y - bend[1], []
+        for ((dx, dy), length), way in zip(bones, (-1, 1), strict=True):
+            aside = x * dy - y * dx
+            past_mitre = way * (x * dx + y * dy) - mitre * aside
+            past = past_mitre + mitre * aside * ramp(past_mitre, 0, FAN * self.unit)
+            places.append((1 + way * past / np.float32(length), aside))
+        (upper, upper_aside), (lower, lower_aside) = places
+        # Folded far, the lower bone lies over the upper and has an edge there.
+        second = (x * (ux + lx) + y * (uy + ly) > 0) | (along > 1.3)
+        return chosen(second, lower, upper), chosen(second, lower_aside, upper_aside)
 
     @cached_property
     def arms(self) -> list[Limb]:

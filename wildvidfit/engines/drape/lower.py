@@ -1,8 +1,9 @@
 """Trousers, shorts, skirts and the skirts of dresses."""
 
+import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import LEGS, Part, where
+from wildvidfit.analysis.body import KNEES, LEGS, Part, where
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
@@ -61,7 +62,8 @@ def skirt_outline(canvas: Canvas, pattern: Pattern, top: float, hem: float, scal
 def _old_lower(canvas: Canvas) -> tuple[Mask, Mask]:
     """What the new garment replaces, and what stays over it."""
     form = canvas.form
-    sleeves = (form.arm_gap < 0.03 * canvas.unit) & canvas.has(Part.TOP, Part.DRESS)
+    cuff, close = canvas.wearer.sleeve + 0.15, 0.03 * canvas.unit
+    sleeves = np.logical_or(*((arm.gap < close) & (arm.along < cuff) for arm in form.arms))
     skirts = canvas.has(Part.DRESS, Part.TOP) if canvas.wearer.in_dress else canvas.has(Part.DRESS)
     old = canvas.has(Part.TROUSERS, Part.SKIRT) | (skirts & (form.down > WAIST) & ~sleeves)
     return old, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & ~old
@@ -76,26 +78,45 @@ def _put_on_skirt(canvas: Canvas, pattern: Pattern, hem: float, scale: float) ->
     lay_round_trunk(canvas, pattern, cloth, across, (down - WAIST) / (hem - WAIST), (scale, hem - WAIST), Part.SKIRT)
 
 
+def _thigh(canvas: Canvas, side: int, knee_radius: float) -> Mask:
+    """The cloth of one leg as it tapers from its half of the seat to the knee. In profile that half is the whole."""
+    form, wearer, facing = canvas.form, canvas.wearer, canvas.form.pose.facing
+    seat = form.outward(side) * wearer.seat * apparent_width(facing)
+    inner = -seat * (0.04 + 0.9 * np.sin(facing) ** 2)
+    hip = form.pixels(wearer.centre + np.array([seat, seat, inner, inner]), np.array([1, 1.1, 1, CROTCH]))
+    knee = form.pose.joints[KNEES[side]] + knee_radius * np.array([[-1, 0], [1, 0], [0, 0.5], [0, -0.5]])
+    outline = cv2.convexHull(np.vstack([hip, knee]).round().astype(np.int32))
+    return cv2.fillConvexPoly(np.zeros(canvas.parts.shape, np.uint8), outline, 1).view(bool)
+
+
 def _put_on_trousers(canvas: Canvas, pattern: Pattern, hem: float, scale: float) -> None:
     assert pattern.leg_widths is not None
     form, unit, (old, over) = canvas.form, canvas.unit, _old_lower(canvas)
     start = (WAIST - 1) / THIGH
-    end = 1.95 if pattern.kind is Kind.TROUSERS else min((hem - 1) / THIGH, 1.1)
+    end = 2 if pattern.kind is Kind.TROUSERS else min((hem - 1) / THIGH, 1.1)
     hugged = grown((old & canvas.has(Part.TROUSERS)) | canvas.has(Part.LEGS), canvas.rim)
-    seat = grown(old, canvas.rim) & (form.down < CROTCH) & (abs(form.aside) < canvas.wearer.seat + 0.1)
-    legs = []
+    # Old trousers have a seat of the right shape; a skirt has one only above the hips.
+    room = profile(form.down, [0.9, 1.1], [0.1, 0]) + 0.1 * canvas.has(Part.TROUSERS)
+    seat = grown(old, canvas.rim) & (form.down < CROTCH) & (abs(form.aside) < canvas.wearer.seat + room)
+    on_hips = ramp(form.down, 1.4, 1) * np.float32(np.interp(abs(np.cos(form.pose.facing)), [0.4, 0.8], [0, 1]))
+    across_hips = (form.aside - np.float32(canvas.wearer.centre)) / np.float32(canvas.wearer.seat + 0.02)
+    legs, widths = [], pattern.leg_widths * scale * 0.43 * unit  # half widths
     for index, leg in enumerate(form.legs):
         along = (leg.along - start) / (end - start)
-        cut = profile(along, np.linspace(0, 1, ROWS)[::3], pattern.leg_widths[::3] * scale * 0.38 * unit)
+        cut = profile(along, np.linspace(0, 1, ROWS)[::3], widths[::3])
         radius = np.clip(cut, leg.radius + 0.015 * unit, 0.2 * unit)
         nearest = leg.gap <= form.legs[1 - index].gap
-        own = ((leg.distance < radius * profile(leg.along, [0.1, 0.7], [0.7, 1])) & (leg.along > 0.15)) | (
-            nearest & (seat | (hugged & (leg.gap < 0.1 * unit)))
-        )
+        knee = np.clip(np.interp((1 - start) / (end - start), np.linspace(0, 1, ROWS), widths), 0.1 * unit, 0.2 * unit)
+        own = _thigh(canvas, index, knee) | ((leg.distance < radius) & (leg.along > 0.9))
+        own |= nearest & (seat | (hugged & (leg.gap < 0.1 * unit)))
         # Long trousers end on the shoes, wherever the ankle was guessed to be.
         ends = (along < 1) | (old & (pattern.kind is Kind.TROUSERS))
         region = own & ends & ~over & (nearest | (leg.along > 0.3)) & ~canvas.has(Part.SHOES)
-        legs.append((region, np.clip(leg.aside / (radius + 0.03 * unit), -1.3, 1.3), along))
+        # The two legs share one level waistband and one fly, whichever way each points.
+        across = np.clip(leg.aside / (radius + 0.03 * unit), -1.3, 1.3)
+        across += on_hips * ((2 * across_hips - form.outward(index)).clip(-1.08, 1.08) - across)
+        along = along + on_hips * (((form.down - 1) / THIGH - start) / (end - start) - along)
+        legs.append((region, across, along))
     bare_legs(canvas, old & ~legs[0][0] & ~legs[1][0])
     from_behind = np.cos(form.pose.facing) < 0
     for index in (0, 1) if np.sin(form.pose.facing) > 0 else (1, 0):

@@ -11,8 +11,9 @@ from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.back import without_print
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import depth, grown
+from wildvidfit.engines.drape.fields import depth
 from wildvidfit.engines.drape.opening import front_opening
+from wildvidfit.engines.drape.sleeve import sleeve_piece
 
 ROWS = 12  # at which a piece's width is kept
 INSIDE_COLLAR = 0.85  # the share of the width between the neck landmarks that is open
@@ -87,26 +88,6 @@ def neck_opening(across: Floats, down: Floats, steepness: float) -> Mask:
     return abs(across) ** (1 + roundness) + np.maximum(down, 0) ** (1 + 0.6 * roundness) < 1
 
 
-def _sleeve(flat: _Upright, side: int) -> Piece:
-    shoulder, armpit, outer, inner = flat.marks[
-        [Landmark.SHOULDER, Landmark.ARMPIT, Landmark.CUFF_OUTER, Landmark.CUFF_INNER], side
-    ]
-    length = max(round(np.linalg.norm(outer - shoulder)), 8)
-    # Rows run square to the sleeve, so that stripes stay rings; the armhole is slanted and would shear them.
-    axis = (outer - shoulder) / length
-    root = armpit - axis * ((armpit - shoulder) @ axis - (inner - outer) @ axis) * 0.8
-    # No wider at the top than a sleeve can be, or its pattern would be squeezed there.
-    root = shoulder + (root - shoulder) * min(
-        1, 1.5 * np.linalg.norm(inner - outer) / np.linalg.norm(root - shoulder + 1e-3)
-    )
-    # Such rows cross the armhole, and the body's print must not come with them.
-    seam = (armpit - shoulder)[::-1] * np.array([1, -1], np.float32)
-    outside = (pixel_grid(flat.cloth.shape[::-1]) - shoulder) @ seam * (((outer + inner) / 2 - shoulder) @ seam) > 0
-    own = ~grown(~(flat.cloth & outside), 0.03 * flat.span(Landmark.ARMPIT))  # nor the seam's stitches
-    cloth = own if own.any() else flat.cloth
-    return Piece.between(flat.image, cloth, np.linspace(shoulder, outer, length), np.linspace(root, inner, length))
-
-
 def _sleeve_length(flat: _Upright, chest: float, length: float) -> float:
     lengths = np.linalg.norm(flat.marks[Landmark.CUFF_OUTER] - flat.marks[Landmark.SHOULDER], axis=1)
     if lengths.max() < 0.12 * chest:
@@ -126,6 +107,8 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     rows = flat.rows(neck[1])
     shares = np.clip((rows - armpit_row) / max(rows[-1] - armpit_row, 1), 0, 1)[:, None]
     edges = marks[Landmark.ARMPIT, :, 0] + shares * (marks[Landmark.HEM, :, 0] - marks[Landmark.ARMPIT, :, 0])
+    # A hanger or a wearer can pull the neck to one side.
+    edges += np.interp(rows, [rows[0], max(armpit_row, rows[-1] / 2)], [neck[0] - edges[0].mean(), 0])[:, None]
     neck_depth = max(marks[Landmark.NECKLINE, 0, 1] - neck[1], 0.04 * chest)
     x, y = np.moveaxis(pixel_grid(flat.cloth.shape[::-1]) - neck, -1, 0)
     half_neck = flat.span(Landmark.NECK) * 0.5 * INSIDE_COLLAR
@@ -147,7 +130,7 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
         neck_depth=float(neck_depth / chest),
         shoulder_width=flat.span(Landmark.SHOULDER) / chest,
         sleeve_length=sleeve_length,
-        sleeves=(_sleeve(flat, 0), _sleeve(flat, 1)) if sleeve_length else (),
+        sleeves=tuple(sleeve_piece(flat.image, flat.cloth, marks, side, chest) for side in (0, 1) if sleeve_length),
         opening=opening,
     )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, blurred, grown, rounded, touching
+from wildvidfit.engines.drape.fields import around, blurred, depth, grown, rounded, touching
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
@@ -13,6 +13,7 @@ SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED
 # Distances between `_tints`. A head has many colours, so it must stand further from the dye.
 ALIKE, DISTINCT = 18, {Part.FACE: 36, Part.HAIR: 36}
 MOTTLE = {Part.HAIR: 20, Part.CARRIED: 20}  # how far their own shadows and patterns stray
+BAG = 0.12  # torso lengths from edge to middle; a thing so big is no badge, and stays even if its strap is unseen
 SHADES = (1, 0.7, 0.45)
 TINT = np.array([[55, -55, 0], [0, 55, -55], [7, 13, 3]], np.float32)
 
@@ -38,7 +39,8 @@ def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
     if (carried := where(parts, Part.CARRIED)).any():
         reach = (0.06 if wears_strap else 0.03) * unit
         box = around(carried, reach)
-        carried[box] &= ~touching(grown(carried[box], reach), ~where(parts[box], Part.CARRIED, Part.TOP, Part.DRESS))
+        held = ~where(parts[box], Part.CARRIED, Part.TOP, Part.DRESS) | (depth(carried[box]) > BAG * unit)
+        carried[box] &= ~touching(grown(carried[box], reach), held)
     return carried
 
 

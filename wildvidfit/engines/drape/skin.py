@@ -11,6 +11,7 @@ from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp,
 from wildvidfit.engines.drape.form import Limb
 
 JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
+BLENDS = {Part.NECK: 0.22, Part.ARMS: 0.45, Part.LEGS: 1.2}  # torso lengths over which real skin gives its tone
 REDDENING = (0.85, 1.05, 1.15)  # skin reddens as it darkens
 # Highlights and hollows, with the limb's outer side to the right: where along and across it, how long and how wide,
 # and by how much it is lighter there.
@@ -51,6 +52,15 @@ def limb_light(limb: Limb, part: Part, outward: float) -> Floats:
     return rounding(limb.distance / limb.radius) + (relief - 128) / 512
 
 
+def neck_light(aside: Floats, down: Floats) -> Floats:
+    """At those torso lengths from the neck's root: shade under the jaw, collarbones, and the hollow between them."""
+    off = abs(aside)
+    throat = rounding(np.minimum(off / 0.13, 1) * ramp(down, 0.06, -0.02)) - 0.12 * ramp(down, 0.06, -0.06)
+    below_bone = (down - 0.125 + 0.12 * off) / 0.022
+    bones = 0.11 * below_bone * np.exp(-np.square(below_bone)) * ramp(off, 0.015, 0.05)
+    return throat + bones - 0.09 * np.exp(-np.square(off / 0.025) - np.square((down - 0.1) / 0.025))
+
+
 def _tone(canvas: Canvas, region: Mask, part: Part) -> Floats:
     """The person's usual one, which runs into the real skin that it meets."""
     usual = canvas.wearer.skin
@@ -62,7 +72,7 @@ def _tone(canvas: Canvas, region: Mask, part: Part) -> Floats:
     real[real] = (abs(seen / lightness[:, None] - usual / usual.sum()).max(1) < 0.09) & (lightness > 0.55 * usual.sum())
     if not real.any():
         return tone
-    nearness = 0.9 * np.square(1 - ramp(depth(~real), 0, (1.2 if part is Part.LEGS else 0.45) * canvas.unit))
+    nearness = 0.9 * np.square(1 - ramp(depth(~real), 0, BLENDS[part] * canvas.unit))
     return cv2.blendLinear(spread(canvas.crop.image, real), tone, nearness, 1 - nearness)
 
 

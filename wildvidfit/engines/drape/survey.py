@@ -31,6 +31,7 @@ class Wearer:
     chest: float  # half widths, seen square on
     seat: float
     collar: float  # where the shoulders meet the neck
+    neckline: float  # the lowest point of the old one; NaN if it shows no skin
     hem: float  # where the old top ends
     build: float  # the limbs' thickness, against the usual
     sleeve: float  # how far along the arm the old sleeves reach
@@ -39,6 +40,7 @@ class Wearer:
     softness: float  # the clip's blur, in pixels
     grain: float  # its noise, in levels
     centre: float  # of the trunk's outline, from the spine
+    neck: float  # its middle, from the spine
     side_light: float  # above 0 if the picture's right is lighter; at 1, as much so as the top is
     hands_seen: Floats  # 0 to 1: left, right
     skin: Floats
@@ -107,6 +109,8 @@ def _measure(crop: Crop) -> list[float]:
     upper_chest = (abs(form.aside) < 0.3) & (abs(form.down - 0.1) < 0.2)
     top = form.down[middle & (parts == Part.TOP)]
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
+    throat = (parts == Part.NECK) & (form.down < 0.3) & (abs(form.aside) < 0.3)
+    jaw = where(parts, Part.NECK, Part.FACE) & (abs(form.down + 0.25) < 0.1) & (abs(form.aside) < 0.3)
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
     forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
     skin = image[where(parts, *SKIN)]
@@ -116,6 +120,7 @@ def _measure(crop: Crop) -> list[float]:
         chest,
         _extent(form, clothes & ~beside, SEAT)[1],
         np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
+        np.percentile(form.down[throat], 95) + 0.01 if throat.sum() > 8 and np.cos(facing) > 0.7 else np.nan,
         np.percentile(top, 96) + 0.03 if len(top) > 20 else np.nan,
         np.percentile(forearms, 92) / form.unit / FOREARM if len(forearms) > 0.08 * form.unit**2 else np.nan,
         _sleeve(form, parts),
@@ -123,6 +128,7 @@ def _measure(crop: Crop) -> list[float]:
         np.mean(parts[upper_chest] == Part.CARRIED) if upper_chest.any() else np.nan,
         *_softness_and_grain(crop),
         centre,
+        form.aside[jaw].mean() - 0.04 * np.sin(facing) if jaw.sum() > 0.02 * form.unit**2 else np.nan,
         _side_light(image, parts),
         *(
             min((np.linalg.norm(hands - palm, axis=1) < 0.2 * form.unit).sum() / (0.1 * form.unit) ** 2, 1)
@@ -150,19 +156,28 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     rows = [None if index % STRIDE else _measure(crop) for index, crop in enumerate(shot)]
     table = np.full((len(rows), len(rows[0] or ())), np.nan)
     table[::STRIDE] = rows[::STRIDE]
-    span, chest, seat, collar, hem, limbs, sleeve, dress, strap, softness, grain, centre, side, *rest = table.T
+    span, chest, seat, collar, neckline, hem, limbs, sleeve, dress, strap, softness, grain, *changing = table.T
+    centre, jaw, side, *rest = changing
     shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
     half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
     half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
     neck = float(np.clip(_usual(collar, -0.19) - 0.02, -0.27, -0.15))
     build = float(np.clip((2 * _usual(limbs, shoulders / 0.68) + shoulders / 0.68) / 3, 0.68, 1.15))
-    old = _usual(hem, 1), build, _usual(sleeve, 2), _usual(dress, 0) > 0.5, _usual(strap, 0) > 0.03
+    old = (
+        _usual(neckline, np.nan),
+        _usual(hem, 1),
+        build,
+        _usual(sleeve, 2),
+        _usual(dress, 0) > 0.5,
+        _usual(strap, 0) > 0.03,
+    )
     fixed = shoulders, half_chest, half_seat, neck, *old, _usual(softness, 0), _usual(grain, 0)
     hands = np.transpose([_smoothed(series, 3) for series in rest[:2]])
     skin = np.transpose([_smoothed(series, 3, usual) for series, usual in zip(rest[2:5], USUAL_SKIN, strict=True)])
     white = np.transpose([_smoothed(series, 5) for series in rest[6:]])
     varying = zip(
         np.clip(_smoothed(centre, 12), -0.1, 0.1),
+        np.clip(_smoothed(jaw, 3), -0.08, 0.08),
         _smoothed(side, 20),
         hands,
         skin,

@@ -1,7 +1,5 @@
 """Tops, jackets and the bodices of dresses."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from wildvidfit.analysis.body import CLOTHES, Part
@@ -10,78 +8,16 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.arms import Arm
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, grown, profile, ramp, rounded, spread
-from wildvidfit.engines.drape.form import apparent_width
+from wildvidfit.engines.drape.fit import SAME_HEM, Fit
+from wildvidfit.engines.drape.form import DEPTH, apparent_width
 from wildvidfit.engines.drape.lower import bare_legs, skirt_outline
-from wildvidfit.engines.drape.pattern import Pattern, neck_opening
+from wildvidfit.engines.drape.neckline import Neckline
+from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.skin import lay_skin, rounding
-from wildvidfit.engines.drape.survey import Wearer
-from wildvidfit.engines.drape.wrap import MAGNIFIED, lay_round_trunk
+from wildvidfit.engines.drape.wrap import lay_round_trunk
 
-# Heights, in torso lengths below the shoulder joints.
-LOWEST_NECKLINE = 0.13  # above the bust, whatever the photo shows
-ARMPIT = 0.24
-SHORTEST_DRESS = 1.55
-SAME_HEM = 0.14  # a top that is longer than the old one by less than this ends where that one did
-
-USUAL_WIDTH = 0.8  # a slim wearer's size is narrower than this, but no shorter
-NECK = 0.115  # half its width
-PRINT_ZONE = 0.62  # the share of a garment's length that keeps its proportions
-
-
-@dataclass(frozen=True)
-class Fit:
-    """How a pattern sits on a wearer, in torso lengths."""
-
-    collar: float
-    hem: float
-    wide: float  # the garment's own width, at the middle of the chest
-    tall: float  # the same length, down its upper part
-    keeps_hem: bool  # the old top's, which is real and moves as cloth does
-    narrowing: float  # how much more than the photo's width is drawn across the trunk
-
-    @classmethod
-    def of(cls, pattern: Pattern, wearer: Wearer) -> "Fit":
-        wide = 2 * wearer.chest * MAGNIFIED
-        if pattern.kind is Kind.DRESS:
-            shortest, longest = SHORTEST_DRESS, 2.55
-        else:  # a top never ends above the old one, whose place would have to be bared
-            shortest = 0.88 if wearer.in_dress or wearer.in_coat else max(wearer.hem, 0.75)
-            longest = max(shortest, 1.06)
-        # A very slim outline is a dress on a dummy, whose chest looks narrower than it would laid flat.
-        length = np.interp(pattern.length, [0, 2, 3.5, 6], [0, 2, 2.7, 4])
-        hem = float(np.clip(wearer.collar + length * max(wide, USUAL_WIDTH), shortest, longest))
-        keeps_hem = (
-            pattern.kind is not Kind.DRESS and not wearer.in_dress and max(hem - SAME_HEM, 0.8) < wearer.hem <= hem
-        )
-        hem = wearer.hem if keeps_hem else hem
-        room = (hem - wearer.collar) / pattern.length
-        # A slim photo on a broad body would squash its print: draw it narrower, and squeeze the part below.
-        narrowing = float(np.clip(wide / (1.2 * room), 1, 1.25))
-        tall = float(np.clip(wide / narrowing, 0.85 * room, 1.25 * room))
-        return cls(wearer.collar, hem, wide / narrowing, tall, keeps_hem, narrowing)
-
-    def along(self, pattern: Pattern, down: Floats) -> Floats:
-        upper = PRINT_ZONE * pattern.length * self.tall
-        knots = [self.collar - upper, self.collar + upper, 2 * self.hem - self.collar - upper]
-        return profile(down, knots, [-PRINT_ZONE, PRINT_ZONE, 2 - PRINT_ZONE])
-
-
-def _neckline(canvas: Canvas, pattern: Pattern, fit: Fit) -> Mask:
-    """The opening that shows skin. It turns with the body, and is shallow at the back."""
-    form, facing = canvas.form, canvas.form.pose.facing
-    width = np.clip(pattern.neck_width * fit.wide / 2, NECK, 0.22) * (0.85 + 0.15 * abs(np.cos(facing)))
-    front = np.clip(pattern.neck_depth * fit.tall, 0.09, LOWEST_NECKLINE - fit.collar)
-    depth = float(np.interp(np.cos(facing), [-0.5, 0.5], [0.03, front]))
-    opening = (form.down < fit.collar + depth) & (abs(form.aside) < 0.4)
-    box = around(opening, 0)
-    down, half = (
-        (form.down[box] - fit.collar) / depth,
-        profile(form.down[box], [fit.collar - 0.04, fit.collar], [NECK, width]),
-    )
-    lean = np.float32(np.sin(facing) * (0.06 + 0.5 * depth)) * np.clip(down, 0.4, 1)
-    opening[box] = neck_opening((form.aside[box] - lean) / half, down, depth / width)
-    return opening
+ARMPIT = 0.24  # torso lengths below the shoulder joints
 
 
 def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mask:
@@ -175,8 +111,8 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
         bulk |= trunk & canvas.has(Part.TOP, Part.DRESS) & beside
     trunk &= ~bulk
     armholes = _armholes(canvas, pattern, fit, across)
-    throat = canvas.has(Part.NECK) & (form.down < fit.collar)
-    bared = trunk & (_neckline(canvas, pattern, fit) | throat | armholes)
+    neckline = Neckline.of(canvas, pattern, fit)
+    bared = trunk & (neckline.opening() | armholes)
     canvas.clear(bulk)
     if is_dress:
         skirt, skirt_across = skirt_outline(canvas, pattern, fit.collar, fit.hem, fit.wide)
@@ -187,13 +123,14 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
         cloth = _top_outline(canvas, fit, trunk, across, down) & ~bared
     if not pattern.opening:  # else the old top is still worn, with its collar
         old_collar = grown(bared & canvas.has(*CLOTHES), 2 * canvas.rim) & bared & ~canvas.has(Part.BACKGROUND)
-        shade = 0.85 - 0.4 * ramp(form.down, fit.collar - 0.05, fit.collar + 0.2)
-        lay_skin(canvas, old_collar & ~armholes, rounding(shade), Part.NECK)
+        neckline.bare(old_collar & ~armholes & ~(canvas.has(Part.NECK) & neckline.is_old))
     if armholes.any():
         _bare_shoulders(canvas, armholes & (trunk | uncovered))
     canvas.cast_shadow(cloth, ~canvas.has(Part.BACKGROUND, Part.ARMS) & ~(cloth & bool(pattern.opening)))
     free = profile(down, [fit.collar + 0.05, 0.2, 0.6, fit.hem], [0, 1, 1, 0])  # the collar and hem stay put
-    across, along = across - free * canvas.slide[0] / half_width, fit.along(pattern, down - free * canvas.slide[1])
+    aside, lower = neckline.pull(wearer.centre + DEPTH * wearer.chest * np.sin(form.pose.facing))
+    across = across + (aside - free * canvas.slide[0]) / half_width
+    along = fit.along(pattern, down + lower - free * canvas.slide[1])
     size, part = (2 * wearer.chest, fit.hem - fit.collar), Part.DRESS if is_dress else Part.TOP
     lay_round_trunk(canvas, pattern, cloth, across, along, size, part, fit.narrowing)
 
