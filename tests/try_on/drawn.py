@@ -16,6 +16,7 @@ from wildvidfit.data.mannequin.render import Camera, Light
 from wildvidfit.data.mannequin.tailor import TopCut, skirt_shell, top_shell, trouser_shell
 from wildvidfit.data.mannequin.wardrobe import sewn
 from wildvidfit.engines.base import Crop
+from wildvidfit.engines.drape.engine import Drape
 
 MAGENTA, OLD_TOP, OLD_LOWER, WALL = (215, 30, 190), (40, 170, 60), (50, 70, 190), (225, 225, 220)
 MARKERS = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
@@ -77,6 +78,15 @@ def crop_of(person, **stance):
     figure = person.photograph(Stance(**stance), Camera((360, 520), 270), Light(strength=0.55))
     image = np.where(figure.parts[..., None] > 0, figure.image, WALL).astype(np.uint8)
     return Crop(image, figure.parts, figure.pose, 0, np.eye(2, 3))
+
+
+def dressed(crop, *outfit):
+    [patch] = Drape().render([crop], outfit)
+    return np.where(patch.alpha[..., None] > 0, patch.image, crop.image)
+
+
+def core(mask):
+    return cv2.erode(mask.astype(np.uint8), np.ones((5, 5))) > 0
 
 
 def shows(image, colour):

@@ -5,17 +5,24 @@ import json
 import numpy as np
 import pytest
 import torch
-from drawn import crop_of, mannequin
+from drawn import core, crop_of, mannequin
 from PIL import Image
 
-from wildvidfit import WildVidFitError
+from wildvidfit import WildVidFitError, demo
 from wildvidfit.analysis.analyser import Analyser
 from wildvidfit.analysis.body import PALMS, SKIN, Part, where
+from wildvidfit.data.figure import Figure
+from wildvidfit.data.gestures import clip_figures
+from wildvidfit.data.lookalikes import with_artwork, with_thing_in_hand
 from wildvidfit.data.mannequin.person import random_mannequin
 from wildvidfit.data.mannequin.posing import Stance
 from wildvidfit.data.mannequin.render import Camera, Light
 from wildvidfit.data.street import BLAZEPOSE_JOINTS, BLAZEPOSE_KNUCKLES, street_figure
+from wildvidfit.models.analyser import AnalyserHead, load_analyser
+from wildvidfit.models.backbone import shared_backbone
+from wildvidfit.models.heads import save_head
 from wildvidfit.training.tasks.analyser import AnalyserSettings, AnalyserTask
+from wildvidfit.training.tasks.analyser_tuning import TuningSettings, TuningTask
 
 
 @pytest.fixture
@@ -53,6 +60,48 @@ def test_the_loss_falls_and_the_export_loads(data, tmp_path):
     assert losses[-1] < 0.7 * losses[0]
     task.export(model, tmp_path)
     Analyser(torch.device("cpu"), tmp_path / "analyser.safetensors")
+
+
+def test_tuning_starts_from_the_given_analyser_and_its_export_reads_as_it_trained(data, tmp_path):
+    torch.manual_seed(0)
+    save_head(plain := AnalyserHead(), tmp_path / "plain.safetensors")
+    task = TuningTask(TuningSettings(start_from=str(tmp_path / "plain.safetensors")), [data], tmp_path)
+    model, backbone = task.build(), shared_backbone(torch.device("cpu"))
+    batch = torch.utils.data.default_collate([task.sample(index, np.random.default_rng(0)) for index in range(2)])
+    assert torch.allclose(model.facing.weight, plain.facing.weight, atol=1e-3)
+    assert torch.equal(model.own_backbone(backbone)(batch["image"]), backbone(batch["image"]))
+    optimiser, losses = torch.optim.AdamW(model.adapters.parameters(), 5e-3), []
+    for _ in range(4):
+        (loss := task.loss(model, batch)).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        losses.append(loss.item())
+    assert losses[-1] < losses[0]
+    task.export(model, tmp_path)
+    exported = load_analyser(tmp_path / "analyser.safetensors")
+    trained, folded, frozen = (
+        each(batch["image"]).float()
+        for each in (model.own_backbone(backbone), exported.own_backbone(backbone), backbone)
+    )
+    assert (folded - trained).abs().mean() < 0.2 * (frozen - trained).abs().mean()
+
+
+def test_a_clips_frames_are_labelled_by_the_analyser():
+    figures = clip_figures(demo.CLIP, Analyser(torch.device("cpu")), every=40)
+    assert figures and all(
+        figure.parts[tuple(figure.pose.chest[::-1].astype(int))] != Part.BACKGROUND for figure in figures
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_prints_stay_on_the_top_and_held_things_are_labelled(seed):
+    crop, random = crop_of(mannequin(), reach=((-0.4, 0.45, -0.25),) * 2), np.random.default_rng(seed)
+    figure = Figure(crop.image, crop.parts, crop.pose, 1, has_scenery=False)
+    printed = (with_artwork(figure, random).image != crop.image).any(2)
+    assert printed.any() and (crop.parts[printed] == Part.TOP).all()
+    holding = with_thing_in_hand(figure, crop.image // 2, random)
+    painted, labelled = (holding.image != crop.image).any(2), holding.parts == Part.CARRIED
+    assert labelled.any() and labelled[core(painted)].all() and painted[labelled].mean() > 0.95
 
 
 def test_a_missing_label_file_is_named(data, tmp_path):

@@ -9,7 +9,21 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, crop_of, dress, lower, mannequin, markers, shows, top
+from drawn import (
+    MAGENTA,
+    OLD_LOWER,
+    OLD_TOP,
+    WALL,
+    core,
+    crop_of,
+    dress,
+    dressed,
+    lower,
+    mannequin,
+    markers,
+    shows,
+    top,
+)
 
 from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS, Part, where
 from wildvidfit.analysis.garment.types import Kind
@@ -26,18 +40,9 @@ from wildvidfit.errors import WildVidFitError
 HAND_ON_CHEST = ((-0.4, 0.45, -0.25), (0.6, 0.1, -0.7))
 
 
-def dressed(crop, *outfit):
-    [patch] = Drape().render([crop], outfit)
-    return np.where(patch.alpha[..., None] > 0, patch.image, crop.image)
-
-
 def midway(crop, field, first, second):
     x, y = ((crop.pose.joints[first] + crop.pose.joints[second]) / 2).round().astype(int).T
     return field[y, x]
-
-
-def core(mask):
-    return cv2.erode(mask.astype(np.uint8), np.ones((5, 5))) > 0
 
 
 def is_skin(colours, crop):

@@ -13,8 +13,6 @@ from wildvidfit.arrays import Labels, Mask, Pixels
 from wildvidfit.data.figure import SOME_PART, Figure
 from wildvidfit.media.source import open_source
 
-EVERY = 6  # frames
-
 
 def _too_grey_for_skin(image: Pixels, parts: Labels) -> Mask:
     redness = cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb)[..., 1] - np.float32(128)
@@ -22,10 +20,10 @@ def _too_grey_for_skin(image: Pixels, parts: Labels) -> Mask:
     return where(parts, Part.HANDS, Part.ARMS) & (redness < 0.3 * face.sum() / max(len(face), 1))
 
 
-def clip_figures(clip: Path, analyser: Analyser) -> list[Figure]:
+def clip_figures(clip: Path, analyser: Analyser, every: int = 6) -> list[Figure]:
     """Where the analyser is known to err, the label says only that the pixel is the person's."""
     figures = []
-    for frame in islice(open_source(clip).frames(), EVERY, None, EVERY):
+    for frame in islice(open_source(clip).frames(), every, None, every):
         for person in analyser.people(frame.image)[:1]:
             person, whole = analyser.scrutinised(frame.image, person), View((0, 0), 1, frame.image.shape[1::-1])
             parts = person.labels(frame.image, whole)

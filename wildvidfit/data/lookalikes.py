@@ -39,7 +39,7 @@ def with_artwork(figure: Figure, random: np.random.Generator) -> Figure:
     cover = cv2.GaussianBlur(cover, (0, 0), torso * random.uniform(0.002, 0.02), sigmaY=0.004 * torso)
     cover *= where(figure.parts, Part.TOP, Part.DRESS) * np.float32(random.uniform(0.55, 1))
     colours = [random.uniform(150, 250) + random.normal(0, 8, 3), random_colour(random), *skin[len(skin) // 2 :][:1]]
-    ink = np.full_like(figure.image, np.clip(colours[random.integers(len(colours))], 0, 255))
+    ink = np.full_like(figure.image, random.choice(np.array(colours)).clip(0, 255))
     return replace(figure, image=cv2.blendLinear(ink, figure.image, cover, 1 - cover))
 
 

@@ -4,8 +4,10 @@ It runs on the published weights with torch alone: importing transformers would 
 model cannot spend fewer tokens on scenery.
 """
 
+from collections.abc import Iterable
 from copy import copy
 from functools import cache, lru_cache
+from typing import Any
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -63,7 +65,7 @@ class _Block:
             Layer(*layer("mlp.fc2", gain="layer_scale2")),
         ]
 
-    def adapted(self, adapters: list[Adapter]) -> "_Block":
+    def adapted(self, adapters: Iterable[Any]) -> "_Block":
         block = copy(self)
         block._layers = [layer.adapted(adapter) for layer, adapter in zip(self._layers, adapters, strict=True)]
         return block
@@ -109,7 +111,7 @@ class Backbone:
 
     def adapted(self, adapters: Adapters) -> "Backbone":
         backbone, later = copy(self), zip(self._blocks[-ADAPTED_BLOCKS:], adapters, strict=True)
-        backbone._blocks = self._blocks[:-ADAPTED_BLOCKS] + [block.adapted(list(own)) for block, own in later]
+        backbone._blocks = self._blocks[:-ADAPTED_BLOCKS] + [block.adapted(own.children()) for block, own in later]
         return backbone
 
     def __call__(self, images: Tensor, focus: Tensor | None = None) -> Tensor:

@@ -88,14 +88,13 @@ class Arm:
 
     def _surplus(self, pattern: Pattern) -> Mask:
         """A short sleeve's flare, a bell or a coat's padding: each would bulge in the middle of the new sleeve."""
-        wearer, limb, unit = self._canvas.wearer, self._limb, self._canvas.unit
+        wearer, unit = self._canvas.wearer, self._canvas.unit
+        runs_on = wearer.sleeve < LONG_SLEEVE and self._is_longer(pattern)  # over bare skin, which it must taper to
+        if wearer.shows_forearms and not runs_on:
+            return np.zeros_like(self.bare)
+        limb, room = self._fitted, [0.14, 0.04, 0.025, 0.012] if runs_on else [0.14, 0.06, 0.042, 0.04]
         free = self.old_sleeve & (self._trunk_gap > 0.04 * unit)
-        if not wearer.shows_forearms:
-            limb = self._fitted
-            return free & (limb.gap > profile(limb.along, [0, 0.45, 1.1], [0.14, 0.065, 0.045]) * unit)
-        if not self._is_longer(pattern):
-            return np.zeros_like(free)
-        return free & (limb.gap > profile(limb.along, [0, 0.45], [0.14, 0.04]) * unit)
+        return free & (limb.gap > profile(limb.along, [0, 0.45, 1.05, 1.45], room) * unit)
 
     def _sleeve(self, pattern: Pattern) -> Mask:
         """It runs on a little past a new cuff."""

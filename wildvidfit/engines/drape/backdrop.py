@@ -9,9 +9,17 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop
 from wildvidfit.engines.drape.fields import blurred, grown, spread
 
+STALE = 10  # levels
+
 
 def _scenery(crop: Crop) -> Mask:
     return ~grown(~where(crop.parts, Part.BACKGROUND, Part.OTHER_PERSON), 1 + 0.025 * crop.pose.torso_length)
+
+
+def _is_stale(plate: np.ndarray, seen: np.ndarray) -> bool:
+    """After a fade or a pan, what the plate holds behind the person is as wrong as what it holds beside them."""
+    both = (plate[..., 3] & seen[..., 3]) > 0
+    return bool(both.any() and np.median(cv2.absdiff(plate[both], seen[both]).max(1)) > STALE)
 
 
 class Backdrop:
@@ -36,6 +44,8 @@ class Backdrop:
         seen = warped_labels(
             seen, chained(crop.to_source, cv2.invertAffineTransform(self._to_source)), self._plate.shape[1::-1]
         )
+        if _is_stale(self._plate[::6, ::6], seen[::6, ::6]):
+            self._plate[:] = 0
         cv2.copyTo(seen, seen[..., 3] & (move | (self._plate[..., 3] == 0)), self._plate)
 
     def over(self, crop: Crop) -> "Backdrop":

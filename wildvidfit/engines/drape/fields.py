@@ -58,6 +58,11 @@ def touching(mask: Mask, seeds: Mask) -> Mask:
     return seeded.take(pieces)
 
 
+def filled_across(mask: Mask) -> Mask:
+    """Each row, from its first pixel of the mask to its last."""
+    return np.maximum.accumulate(mask, 1) & np.maximum.accumulate(mask[:, ::-1], 1)[:, ::-1]
+
+
 def chosen(condition: Mask, first: Floats, second: Floats) -> Floats:
     """As `np.where`, in a fifth of the time."""
     return cv2.copyTo(first, condition.view(np.uint8), second.copy())

@@ -140,4 +140,4 @@ class Form:
         """The angle from the middle of the chest, for places from -1 to 1 across the trunk's outline."""
         inner, facing = np.clip(across, -0.92, 0.92), self.pose.facing
         turn = np.arctan2(DEPTH * np.sin(facing), np.cos(facing))
-        return np.arcsin(inner) + 2 * np.clip(across - inner, -0.6, 0.6) - np.float32(turn)
+        return np.arcsin(inner) + 1.2 * np.clip(across - inner, -0.6, 0.6) - np.float32(turn)

@@ -78,7 +78,7 @@ def _put_on_skirt(canvas: Canvas, pattern: Pattern, hem: float, scale: float) ->
     lay_round_trunk(canvas, pattern, cloth, across, (down - WAIST) / (hem - WAIST), (scale, hem - WAIST), Part.SKIRT)
 
 
-def _thigh(canvas: Canvas, side: int, knee_radius: float) -> Mask:
+def thigh(canvas: Canvas, side: int, knee_radius: float) -> Mask:
     """The cloth of one leg as it tapers from its half of the seat to the knee. In profile that half is the whole."""
     form, wearer, facing = canvas.form, canvas.wearer, canvas.form.pose.facing
     seat = form.outward(side) * wearer.seat * apparent_width(facing)
@@ -107,7 +107,7 @@ def _put_on_trousers(canvas: Canvas, pattern: Pattern, hem: float, scale: float)
         radius = np.clip(cut, leg.radius + 0.015 * unit, 0.2 * unit)
         nearest = leg.gap <= form.legs[1 - index].gap
         knee = np.clip(np.interp((1 - start) / (end - start), np.linspace(0, 1, ROWS), widths), 0.1 * unit, 0.2 * unit)
-        own = _thigh(canvas, index, knee) | ((leg.distance < radius) & (leg.along > 0.9))
+        own = thigh(canvas, index, knee) | ((leg.distance < radius) & (leg.along > 0.9))
         own |= nearest & (seat | (hugged & (leg.gap < 0.1 * unit)))
         # Long trousers end on the shoes, wherever the ankle was guessed to be.
         ends = (along < 1) | (old & (pattern.kind is Kind.TROUSERS))

@@ -5,7 +5,7 @@ import numpy as np
 
 from wildvidfit.arrays import Mask
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import blurred, rounded, touching
+from wildvidfit.engines.drape.fields import blurred, filled_across, rounded, touching
 
 SIZE = 64
 SHORTEST = 0.25  # of the garment's length; anything less is a neckline
@@ -34,5 +34,4 @@ def front_opening(front: Piece, gaps: Piece, lined: bool) -> Piece | None:
     gap = touching(rounded(gap | (lined and _lining(front)), 1.5), at_neck)
     if (gap.mean(1) > NARROWEST).mean() < SHORTEST:
         return None
-    between_edges = np.maximum.accumulate(gap, 1) & np.maximum.accumulate(gap[:, ::-1], 1)[:, ::-1]
-    return Piece(cv2.convertScaleAbs(blurred(between_edges, 1.5), alpha=340))
+    return Piece(cv2.convertScaleAbs(blurred(filled_across(gap), 1.5), alpha=340))

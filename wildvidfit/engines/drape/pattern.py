@@ -11,7 +11,7 @@ from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.back import without_print
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import depth
+from wildvidfit.engines.drape.fields import depth, ramp
 from wildvidfit.engines.drape.opening import front_opening
 from wildvidfit.engines.drape.sleeve import sleeve_piece
 
@@ -101,6 +101,17 @@ def _sleeve_length(flat: _Upright, chest: float, length: float) -> float:
     return float(min(np.interp(reach, [0.55, 0.95, 1.25, 1.45, 1.62], [0.2, 0.52, 0.7, 1.5, 2]), longest))
 
 
+def _with_clean_sides(front: Piece, armpit: float) -> Piece:
+    """Round the armpits its edges hold bits of sleeve, and shadow. `armpit` is a share of its length."""
+    height, width = front.image.shape[:2]
+    places = pixel_grid((width, height)).copy()
+    inset = (
+        width * np.interp(np.arange(height) / height - armpit, [-0.25, -0.1, 0.08, 0.25], [0, 0.06, 0.06, 0])[:, None]
+    )
+    places[..., 0] += inset * np.interp(places[0, :, 0] / width, [0, 0.13, 0.87, 1], [1, 0, 0, -1])
+    return Piece(cv2.remap(front.image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+
+
 def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     marks, chest = flat.marks, flat.span(Landmark.ARMPIT)
     neck, armpit_row = marks[Landmark.NECK].mean(0), marks[Landmark.ARMPIT, :, 1].mean()
@@ -114,6 +125,7 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     half_neck = flat.span(Landmark.NECK) * 0.5 * INSIDE_COLLAR
     cloth = flat.cloth & ~neck_opening(x / half_neck, y / (neck_depth * 1.03), neck_depth / half_neck)
     front = flat.strip(rows, edges, cloth if cloth.any() else flat.cloth)
+    front = _with_clean_sides(front, (armpit_row - rows[0]) / len(rows))
     sleeve_length = _sleeve_length(flat, chest, len(rows))
     is_cardigan = kind is Kind.TOP and sleeve_length > 1.5 and neck_depth > CARDIGAN_NECK * chest
     opening = None
@@ -135,7 +147,20 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     )
 
 
+def _with_level_waist(flat: _Upright) -> _Upright:
+    """A waistband sags between its corners when it lies flat, and not when it is worn."""
+    (left, _), (right, _) = np.sort(flat.marks[Landmark.WAIST], axis=0)
+    top, waist = flat.marks[Landmark.WAIST, :, 1].mean(), flat.span(Landmark.WAIST)
+    places = pixel_grid(flat.cloth.shape[::-1]).copy()
+    between = (places[0, :, 0] > left) & (places[0, :, 0] < right)
+    sag = gaussian_filter1d(np.clip(flat.cloth.argmax(0) - top, 0, 0.15 * waist) * between, waist / 30)
+    places[..., 1] += sag * ramp(places[..., 1], top + waist, top)
+    image, cloth = (cv2.remap(each, places, None, cv2.INTER_LINEAR) for each in (flat.image, flat.cloth.view(np.uint8)))
+    return replace(flat, image=image, cloth=cloth.view(bool))
+
+
 def _lower_pattern(flat: _Upright, kind: Kind) -> Pattern:
+    flat = _with_level_waist(flat)
     rows = flat.rows(flat.marks[Landmark.WAIST, :, 1].mean())
     edges, waist = flat.edges(rows, flat.cloth), flat.span(Landmark.WAIST)
     if kind is Kind.SKIRT:

@@ -7,13 +7,13 @@ from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.arms import Arm
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import around, grown, profile, ramp, rounded, spread
+from wildvidfit.engines.drape.coat import uncover_below
+from wildvidfit.engines.drape.fields import around, grown, profile, ramp, rounded
 from wildvidfit.engines.drape.fit import SAME_HEM, Fit
 from wildvidfit.engines.drape.form import DEPTH, apparent_width
 from wildvidfit.engines.drape.lower import bare_legs, skirt_outline
 from wildvidfit.engines.drape.neckline import Neckline
 from wildvidfit.engines.drape.pattern import Pattern
-from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.skin import lay_skin, rounding
 from wildvidfit.engines.drape.wrap import lay_round_trunk
 
@@ -35,7 +35,7 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
 def _bulk(canvas: Canvas, old: Mask, trunk_gap: Floats) -> Mask:
     """The old cloth that lies where only a hood, a raised collar or a coat could reach."""
     form, aside = canvas.form, abs(canvas.form.aside)
-    bulk = old & (form.down < canvas.wearer.collar - 0.09 + 0.2 * np.minimum(aside, 0.35)) & (aside > 0.13)
+    bulk = old & (form.down < max(canvas.wearer.collar, -0.23) - 0.1 + 0.33 * np.minimum(aside, 0.35)) & (aside > 0.13)
     box = around(bulk, 0)
     bulk[box] &= form.window(box).arm_gap > 0.05 * canvas.unit
     if canvas.wearer.in_coat:
@@ -58,21 +58,6 @@ def _bare_shoulders(canvas: Canvas, region: Mask) -> None:
     lay_skin(canvas, flesh, rounding(np.minimum(roundness, 1.2) * outer), Part.ARMS)
 
 
-def _uncover_below(canvas: Canvas, coat: Mask) -> None:
-    """Carry the lower garment up into the place of a coat's skirts."""
-    lower = canvas.has(Part.TROUSERS, Part.SKIRT, Part.DRESS) & ~grown(coat, 2 * canvas.rim)
-    gap = np.minimum(*(leg.gap for leg in canvas.form.legs))
-    legs = coat & (gap < 0.03 * canvas.unit)
-    if lower.sum() > 0.02 * canvas.unit**2:
-        colours = (
-            spread(canvas.image, lower) * (0.8 + 0.25 * ramp(gap, 0.03 * canvas.unit, -0.08 * canvas.unit))[..., None]
-        )
-        folds = creases(9, 9).at(canvas.form.aside * 1.5, canvas.form.down - 1, (192, 192))
-        colours *= (1 + 0.0016 * (folds - 128))[..., None]
-        canvas.clear(coat & ~legs)
-        canvas.lay(legs, colours, Part.TROUSERS)
-
-
 def _trunk_outline(canvas: Canvas) -> tuple[Floats, Floats, Floats]:
     """The trunk's half width at each pixel's height, the way across it from -1 to 1, and the pixels outside it."""
     form, wearer = canvas.form, canvas.wearer
@@ -91,7 +76,7 @@ def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Fl
     if wearer.in_dress:
         return cloth
     if wearer.in_coat:
-        _uncover_below(canvas, overhang)
+        uncover_below(canvas, overhang)
         return cloth
     old |= trunk & canvas.has(Part.NECK) & (down < fit.hem)
     return cloth | (grown(old & (down > 0.5) & (down < fit.hem + 0.25), canvas.rim) & ~canvas.has(Part.ARMS))

@@ -44,7 +44,7 @@ class TuningTask(Task):
             self.scenes.from_clips += clip_figures(clip, teacher)
         model = TunedAnalyser()
         model.load_state_dict(model.state_dict() | load_analyser(self.start_from).state_dict())
-        return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return model.to(memory_format=torch.channels_last)
 
     def __len__(self) -> int:
         return SCENES

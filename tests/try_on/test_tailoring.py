@@ -1,0 +1,94 @@
+"""The shapes and patterns of sleeves, necklines and trousers, on mannequins whose labels are exact."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dressed, lower, mannequin, shows, top
+
+from wildvidfit.analysis.body import HIPS, KNEES, SHOULDERS, Part
+from wildvidfit.analysis.garment.types import Kind, Landmark
+from wildvidfit.engines.drape.backdrop import Backdrop
+from wildvidfit.engines.drape.form import ARMS, Form
+from wildvidfit.engines.drape.pattern import draft
+from wildvidfit.engines.drape.survey import survey
+
+YELLOW = (235, 200, 30)
+
+
+def test_stripes_are_unbroken_over_the_whole_sleeve():
+    garment = top("long")
+    garment.image[(np.arange(640) // 8 % 2 == 0)[:, None] & (garment.alpha > 0)] = YELLOW
+    for sleeve in draft(garment).sleeves:
+        for part in np.array_split(shows(sleeve.image, YELLOW), 6):
+            assert (abs(part.mean(0) - 0.5) < 0.25).all() and (np.diff(part, axis=0).sum(0) >= 4).all()
+
+
+@pytest.mark.parametrize("reach", [(0.5, 0.1, -0.5), (0.05, 0.1, -0.72), (0.7, 0, 0.3)])
+def test_a_sleeves_pattern_has_no_jump_and_no_smear_at_the_elbow(reach):
+    crop = crop_of(mannequin(1.93), reach=(reach, reach))
+    form = Form(crop.pose, crop.parts.shape[::-1])
+    arm = form.arms[0]
+    along, aside = form.round_the_bend(ARMS[0], arm.along)
+    elbow = core((arm.gap < 0) & (abs(arm.along - 1) < 0.25))
+    steps = [np.hypot(*np.gradient(field))[elbow] for field in (along * 0.5 * form.unit, aside)]
+    assert all(step.min() > 0.3 and step.max() < 3.5 for step in steps)
+
+
+@pytest.mark.parametrize("facing", [0, 0.45, -0.45])
+def test_a_collars_trim_borders_the_opening(facing):
+    crop, garment = crop_of(mannequin(), facing=facing), top()
+    garment.landmarks[Landmark.NECKLINE, :, 1] = 120
+    vee = np.array([(214, 30), (256, 120), (298, 30)])
+    cv2.fillPoly(garment.alpha, [vee], 0)
+    cv2.polylines(garment.image, [vee], False, YELLOW, 22)
+    after = dressed(crop, garment)
+    row = after[round(crop.pose.joints[SHOULDERS, 1].mean() - 0.03 * crop.pose.torso_length)][None]
+    trim, cloth = (np.flatnonzero(shows(row, dye)[0]) for dye in (YELLOW, MAGENTA))
+    assert np.diff(trim).max() > 8 and not ((cloth > trim[0]) & (cloth < trim[-1])).any()
+
+
+def test_a_high_collar_covers_more_of_the_neck_than_a_round_one():
+    crop, high = crop_of(mannequin()), top()
+    high.landmarks[Landmark.NECKLINE, :, 1] = 40
+    covered = [shows(dressed(crop, garment), MAGENTA)[crop.parts == Part.NECK].mean() for garment in (top(), high)]
+    assert covered[1] > covered[0] + 0.15
+
+
+def test_trousers_for_a_skirt_taper_from_the_seat_without_a_step():
+    crop = crop_of(mannequin(below="skirt"))
+    hips, knees = (round(crop.pose.joints[pair, 1].mean()) for pair in (HIPS, KNEES))
+    widths = shows(dressed(crop, lower(Kind.TROUSERS)), MAGENTA)[hips:knees].sum(1)
+    assert abs(widths[5:] - widths[:-5]).max() < 0.07 * widths[0]
+
+
+def test_the_pattern_of_trousers_runs_on_where_a_coat_hid_them():
+    crop = crop_of(mannequin())
+    hips, knees = (round(crop.pose.joints[pair, 1].mean()) for pair in (HIPS, KNEES))
+    image, parts, rows = crop.image.copy(), crop.parts.copy(), np.arange(len(crop.parts))[:, None]
+    image[(parts == Part.TROUSERS) & (rows // 6 % 2 == 0)] = YELLOW
+    coat = (parts == Part.TROUSERS) & (rows < knees - 20)
+    image[coat], parts[coat] = OLD_TOP, Part.TOP
+    after, thighs = dressed(replace(crop, image=image, parts=parts), top()), core(coat & (rows > hips + 25))
+    assert min(shows(after, dye)[thighs].mean() for dye in (YELLOW, OLD_LOWER)) > 0.2
+
+
+def test_a_bag_stays_though_its_strap_is_unseen():
+    crop = crop_of(mannequin())
+    x, y = crop.pose.chest.astype(int)
+    bag, image, parts = np.s_[y : y + 44, x - 22 : x + 22], crop.image.copy(), crop.parts.copy()
+    image[bag], parts[bag] = YELLOW, Part.CARRIED
+    assert shows(dressed(replace(crop, image=image, parts=parts), top()), YELLOW)[bag].mean() > 0.8
+
+
+@pytest.mark.parametrize("length", [0.55, 1.0, 1.5])
+def test_the_old_sleeves_length_is_measured(length):
+    assert next(survey([crop_of(mannequin(length))])).sleeve == pytest.approx(length, abs=0.2)
+
+
+def test_scenery_from_before_a_fade_is_forgotten():
+    crop, backdrop = crop_of(mannequin()), Backdrop()
+    backdrop.remember(replace(crop, image=np.full_like(crop.image, 255), parts=crop.parts * 0), move=True)
+    backdrop.remember(crop, move=True)
+    assert abs(backdrop.behind(crop)[crop.parts == Part.TOP] - WALL).max() < 3
