@@ -28,7 +28,7 @@ from wildvidfit.engines.diffusion.layers import wearing
 from wildvidfit.engines.registry import load_engine
 from wildvidfit.media.sheet import sheet
 
-PHOTOS, MANNEQUINS, STANCES, SHOWN = 60, 20, 2, 6
+PHOTOS, MANNEQUINS, STANCES, SHOWN = 100, 80, 2, 6
 FIGURES = [f"{figure} in the {place}" for place in ("mask", "garment") for figure in ("error", "SSIM")]
 
 
@@ -46,7 +46,7 @@ def street(data: Path, cutter: GarmentCutter) -> Iterator[Fitting]:
 def mannequin(data: Path, cutter: GarmentCutter) -> Iterator[Fitting]:
     backgrounds = sorted((data / "poses/backgrounds").glob("*.jpg"))
     for number in range(MANNEQUINS):
-        yield from mannequin_fittings(backgrounds, cutter, STANCES, np.random.default_rng([902, number]))
+        yield from mannequin_fittings(backgrounds, cutter, STANCES, np.random.default_rng([903, number]))
 
 
 def scores(image: Pixels, fitting: Fitting, mask: Mask) -> list[float]:

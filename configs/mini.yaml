@@ -36,6 +36,7 @@ checkpoint_every: 500
 sampling:
   draft: true
   keep_detail: true
+  light: 0.5  # the model is often wrong, so half of its light is nearer the truth than all of it
   steps: 2
   strength: 0.5
   guidance_scale: 1.0

@@ -46,6 +46,15 @@ def test_a_shadow_from_the_model_falls_on_the_same_place_at_full_size(crop):
     assert left == pytest.approx(1, abs=0.04) and right == pytest.approx(0.72, abs=0.06)
 
 
+def test_light_sets_how_much_of_the_models_shade_is_taken(untrained, crop):
+    draft = drafted(crop, top())[0].image.astype(int)
+    changes = [
+        abs(next(untrained.configured({"light": share}).render([crop], [top()])).image - draft).mean()
+        for share in (0, 0.5, 1)
+    ]
+    assert changes[0] == 0 and changes[1] == pytest.approx(changes[2] / 2, rel=0.3) and changes[2] > 0
+
+
 def test_a_model_that_fades_a_pattern_adds_little_light(crop):
     seen = drafted(crop, top())[1]
     stripes = np.broadcast_to(np.where(np.arange(128) // 3 % 2, 90, 170).astype(np.uint8)[:, None, None], (128, 96, 3))

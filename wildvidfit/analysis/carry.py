@@ -15,7 +15,7 @@ from wildvidfit.arrays import Floats, Pixels
 
 CELL = 3  # flow pixels to a side of a cell of chances
 SLOW = 2  # cells a frame; slower motion hides so little that its flow can be turned round
-MEMORY = 0.5  # how much of a keyframe's answer comes from the frames before it, where the flow holds
+MEMORY = 0.7  # how much of a keyframe's answer comes from the frames before it, where the flow holds
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,10 @@ class DiffusionEngine:
             pairs, pairs_again = tee(zip(crops, Drape().render(crops, outfit), strict=True))
             seen, *passes = tee(self._shown(crops, starmap(wearing, pairs)), 1 + 2 * len(outfit))
             for (crop, draft), shown, patch in zip(pairs_again, seen, put_on(passes.pop), strict=True):
-                yield relit(draft, crop, shown, patch) if self.settings.relights else stacked(patch, draft)
+                if self.settings.relights:
+                    yield relit(draft, crop, shown, patch, self.settings.light)
+                else:
+                    yield stacked(patch, draft)
 
     def _shown(self, crops: Iterable[Crop], drafted: Iterable[Crop]) -> Iterable[Crop]:
         return map(seen_through, windows(crops, self.size), drafted) if self.settings.relights else drafted

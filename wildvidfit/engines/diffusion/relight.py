@@ -58,10 +58,10 @@ def added_light(seen: Crop, result: Patch) -> Floats:
     return STRONGEST * np.tanh(light / STRONGEST) * weights
 
 
-def relit(draft: Patch, crop: Crop, seen: Crop, result: Patch) -> Patch:
+def relit(draft: Patch, crop: Crop, seen: Crop, result: Patch, share: float = 1) -> Patch:
     """The `draft` for `crop`, in the light of the model's `result` for the small crop `seen`."""
     enlarge = chained(seen.to_source, cv2.invertAffineTransform(crop.to_source))
-    light = warped(added_light(seen, result), enlarge, (crop.parts.shape[1], crop.parts.shape[0]))
+    light = warped(share * added_light(seen, result), enlarge, (crop.parts.shape[1], crop.parts.shape[0]))
     light *= ramp(blurred(draft.alpha, FEATHER * crop.pose.torso_length), 0.5, 1)
     lit = (draft.image + np.float32(FLARE)) * np.exp(light)[..., None] - FLARE
     return Patch(cv2.convertScaleAbs(np.maximum(lit, 0)), draft.alpha)

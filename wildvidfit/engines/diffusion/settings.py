@@ -46,6 +46,7 @@ class DiffusionSettings(SamplerSettings):
     height: int = 512
     draft: bool = False  # drape dresses each frame first, and the model works from that; else `strength` is 1
     keep_detail: bool = False  # with a draft: keep it at full size, and take only light and shade from the model
+    light: float = 1.0  # the share of that light and shade that is taken
     anchors: str = "keyframes"  # of anchor attention; "first" is a shot's first frame, which serves if it has none
     every: int = 1  # one frame in so many is denoised, and the rest are carried by optical flow
     cache_condition: bool = False  # run the condition branch once a frame, not once a step
@@ -72,6 +73,7 @@ class DiffusionSettings(SamplerSettings):
             ("guidance.chunk", self.guidance.chunk >= 1, "1 or more"),
             ("guidance.max_drop", self.guidance.max_drop > 0, "above 0"),
             ("guidance.every", self.guidance.every >= 1, "1 or more"),
+            ("light", 0 <= self.light <= 1, "from 0 to 1"),
             ("quality", self.quality in ("", *QUALITIES), "fast, balanced or paper"),
             ("anchors", self.anchors in ("keyframes", "first"), "keyframes or first"),
             ("every", 1 <= self.every <= 16, "from 1 to 16"),
