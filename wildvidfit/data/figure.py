@@ -6,11 +6,12 @@ from wildvidfit.analysis.body import CLOTHES, Part, Pose
 from wildvidfit.arrays import Labels, Pixels
 
 # Labels beyond `Part`, for pixels that are known only to be one of several parts.
-SOME_CLOTHES, SOME_PART, NOT_THEM = range(len(Part), len(Part) + 3)
+SOME_CLOTHES, SOME_PART, NOT_THEM, UNKNOWN = range(len(Part), len(Part) + 4)
 VAGUE_LABELS: dict[int, list[Part]] = {
     SOME_CLOTHES: list(CLOTHES),
     SOME_PART: [part for part in Part if part not in (Part.BACKGROUND, Part.OTHER_PERSON)],
     NOT_THEM: [Part.BACKGROUND, Part.OTHER_PERSON],
+    UNKNOWN: list(Part),
 }
 
 

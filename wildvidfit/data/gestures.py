@@ -10,7 +10,7 @@ from wildvidfit.analysis.analyser import Analyser
 from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.geometry import View
 from wildvidfit.arrays import Labels, Mask, Pixels
-from wildvidfit.data.figure import SOME_PART, Figure
+from wildvidfit.data.figure import UNKNOWN, Figure
 from wildvidfit.media.source import open_source
 
 
@@ -21,13 +21,15 @@ def _too_grey_for_skin(image: Pixels, parts: Labels) -> Mask:
 
 
 def clip_figures(clip: Path, analyser: Analyser, every: int = 6) -> list[Figure]:
-    """Where the analyser is known to err, the label says only that the pixel is the person's."""
+    """Where the analyser is known to err, a pixel gets no label."""
     figures = []
     for frame in islice(open_source(clip).frames(), every, None, every):
         for person in analyser.people(frame.image)[:1]:
             person, whole = analyser.scrutinised(frame.image, person), View((0, 0), 1, frame.image.shape[1::-1])
             parts = person.labels(frame.image, whole)
-            maybe_strap = where(parts, Part.TOP) & (person.chances_in(whole)[..., Part.CARRIED] > 0.12)
-            parts[maybe_strap | _too_grey_for_skin(frame.image, parts)] = SOME_PART
+            chances = person.chances_in(whole)
+            maybe_strap = where(parts, Part.TOP) & (chances[..., Part.CARRIED] > 0.12)
+            maybe_hood = where(parts, Part.HAIR, Part.NECK) & (chances[..., Part.TOP] > 0.15)
+            parts[maybe_strap | maybe_hood | _too_grey_for_skin(frame.image, parts)] = UNKNOWN
             figures.append(Figure(frame.image, parts, person.pose, facing_trust=0.5, has_scenery=True))
     return figures
