@@ -10,6 +10,7 @@ from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dressed, low
 from wildvidfit.analysis.body import HIPS, KNEES, SHOULDERS, Part
 from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.engines.drape.backdrop import Backdrop
+from wildvidfit.engines.drape.fields import grown
 from wildvidfit.engines.drape.form import ARMS, Form
 from wildvidfit.engines.drape.pattern import draft
 from wildvidfit.engines.drape.survey import survey
@@ -30,7 +31,7 @@ def test_a_sleeves_pattern_has_no_jump_and_no_smear_at_the_elbow(reach):
     crop = crop_of(mannequin(1.93), reach=(reach, reach))
     form = Form(crop.pose, crop.parts.shape[::-1])
     arm = form.arms[0]
-    along, aside = form.round_the_bend(ARMS[0], arm.along)
+    along, aside = form.round_the_bend(ARMS[0])
     elbow = core((arm.gap < 0) & (abs(arm.along - 1) < 0.25))
     steps = [np.hypot(*np.gradient(field))[elbow] for field in (along * 0.5 * form.unit, aside)]
     assert all(step.min() > 0.3 and step.max() < 3.5 for step in steps)
@@ -72,6 +73,15 @@ def test_the_pattern_of_trousers_runs_on_where_a_coat_hid_them():
     image[coat], parts[coat] = OLD_TOP, Part.TOP
     after, thighs = dressed(replace(crop, image=image, parts=parts), top()), core(coat & (rows > hips + 25))
     assert min(shows(after, dye)[thighs].mean() for dye in (YELLOW, OLD_LOWER)) > 0.2
+
+
+def test_a_pale_print_that_was_taken_for_the_hand_beside_it_is_painted():
+    crop = crop_of(mannequin(colour=(45, 45, 50)), reach=((-0.4, 0.45, -0.25), (0.6, 0.1, -0.7)))
+    hand, old_top = crop.parts == Part.HANDS, crop.parts == Part.TOP
+    image, scrap = crop.image.copy(), grown(hand, 8) & old_top & (abs(np.arange(360) - crop.pose.chest[0]) < 35)
+    image[grown(hand, 22) & old_top] = 190
+    after = dressed(replace(crop, image=image, parts=np.where(scrap, np.uint8(Part.HANDS), crop.parts)), top())
+    assert shows(after, MAGENTA)[core(scrap)].mean() > 0.8 and not shows(after, MAGENTA)[core(hand)].any()
 
 
 def test_a_bag_stays_though_its_strap_is_unseen():

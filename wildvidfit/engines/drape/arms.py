@@ -148,7 +148,7 @@ class Arm:
             return
         box = around(region, 0.08 * canvas.unit)
         canvas, region, on_arm = canvas.window(box), region[box], limb.along[box]
-        on_sleeve, aside = canvas.form.round_the_bend(ARMS[self._index], on_arm)
+        on_sleeve, aside = canvas.form.round_the_bend(ARMS[self._index])
         across = aside / (limb.radius[box] + 0.035 * canvas.unit) * -canvas.form.outward(self._index)
         edge = np.minimum(np.square(across), 1)
         keeps_cuff = not (self._is_shorter(pattern) or self._is_longer(pattern))

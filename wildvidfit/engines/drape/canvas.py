@@ -21,7 +21,7 @@ from wildvidfit.engines.drape.survey import Wearer
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
-SPILLS = {Part.HAIR: 0.025, Part.CARRIED: 0.08}
+SPILLS = {Part.HAIR: 0.025, Part.CARRIED: 0.08, Part.HANDS: 0.1}
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT),
     Part.DRESS: (Part.TROUSERS,),
@@ -164,7 +164,9 @@ class Canvas:
         if is_off and (dye := strong_dye(self.crop.image, removed)) is not None:
             for part, reach in SPILLS.items():
                 front = where(self.crop.parts, part) & kept
-                mended |= replace_spill(self.crop.image, self.image, front, removed, dye, reach * self.unit)
+                face = where(self.crop.parts, Part.FACE) if part is Part.HANDS else None
+                if face is None or face.any():
+                    mended |= replace_spill(self.crop.image, self.image, front, removed, dye, reach * self.unit, face)
         self._touched |= mended if self.crop.user_mask is None else mended & self.crop.user_mask
         _, positive = cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)
         return Patch(cv2.convertScaleAbs(positive), self._touched.astype(np.float32))

@@ -14,6 +14,7 @@ from wildvidfit.engines.drape.fields import Box, chosen, profile, ramp
 ARMS = [list(arm) for arm in zip(SHOULDERS, ELBOWS, WRISTS, strict=True)]
 DEPTH = 0.68  # of the trunk, against its width
 FAN = 0.3  # torso lengths to each side of a bend over which cloth gathers
+SLEEVE = 0.12  # the half width of a forearm in its sleeve
 # Radii in torso lengths, at places along the limb.
 ARM_SHAPE = ([0, 0.45, 1, 1.3, 2], [0.112, 0.102, 0.08, 0.084, 0.054])
 LEG_SHAPE = ([0, 0.45, 0.9, 1.08, 1.35, 1.8, 2], [0.18, 0.158, 0.11, 0.104, 0.118, 0.07, 0.062])
@@ -100,13 +101,14 @@ class Form:
             along, chosen(second, lower_aside, upper_aside), chosen(second, lower_distance, upper_distance), radius
         )
 
-    def round_the_bend(self, joints: list[int], along: Floats) -> tuple[Floats, Floats]:
+    def round_the_bend(self, joints: list[int]) -> tuple[Floats, Floats]:
         """`along` and `aside` for the limb's cloth: its rings fan out round the bend, as in a mitred pipe."""
         root, bend, end = self.pose.joints[joints]
         bones = [(bone / (length := max(float(np.linalg.norm(bone)), 1)), length) for bone in (bend - root, end - bend)]
         ((ux, uy), _), ((lx, ly), _) = bones
         turn = float(np.arctan2(lx * uy - ly * ux, lx * ux + ly * uy))
-        mitre = float(np.tan(np.clip(turn / 2, -1, 1)))
+        folded = float(np.interp(abs(turn), [1.6, 2.3], [0, 1]))
+        mitre = float(np.tan(np.clip(turn / 2, -0.9, 0.9))) * (1 - folded)
         x, y, places = self._x - bend[0], self._y - bend[1], []
         for ((dx, dy), length), way in zip(bones, (-1, 1), strict=True):
             aside = x * dy - y * dx
@@ -115,7 +117,9 @@ class Form:
             places.append((1 + way * past / np.float32(length), aside))
         (upper, upper_aside), (lower, lower_aside) = places
         # Folded far, the lower bone lies over the upper and has an edge there.
-        second = (x * (ux + lx) + y * (uy + ly) > 0) | (along > 1.3)
+        before_it = np.minimum(x * lx + y * ly, 0)
+        on_top = np.square(lower_aside) + np.square(before_it) < (SLEEVE * self.unit * min(2 * folded, 1)) ** 2
+        second = (x * (ux + lx) + y * (uy + ly) > 0) | on_top
         return chosen(second, lower, upper), chosen(second, lower_aside, upper_aside)
 
     @cached_property

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from wildvidfit.analysis.light import BARE_REDNESS, REDNESS
 from wildvidfit.arrays import Floats, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, blurred, grown, ramp
+from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp
 
 STRONG_DYE = 55  # levels from grey
 
@@ -41,6 +42,11 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     # A print, or cloth of the skin's own colour, cannot be told from a mix.
     unexplained = np.square(seen - share[:, None] * apart).sum(1) + cloth_variance + 0.2 * body_variance + 150
     sure = (ramp(contrast / unexplained, 2.5, 6) * ramp(blurred(replaced[box], reach / 2)[pixels], 0.02, 0.15))[:, None]
+    # A pale print is as light as skin, but not as red.
+    redder = apart @ REDNESS
+    share = np.where(
+        (redder > BARE_REDNESS) & ~in_front[pixels], np.minimum(share, seen @ REDNESS / np.maximum(redder, 1)), share
+    )
     share = np.where(in_front[pixels], ramp(share, 0.1, 0.7), ramp(share, 0.25, 0.95))[:, None]
     behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, cells, step)[0], laid)
     mixed = behind + share * (body + share**2 * (old[pixels] - body) - behind)
@@ -56,9 +62,14 @@ def strong_dye(image: Pixels, cloth: Mask) -> Floats | None:
     return dye if np.linalg.norm(dye - dye.mean()) > STRONG_DYE else None
 
 
-def replace_spill(old: Pixels, new: Floats, front: Mask, removed: Mask, dye: Floats, reach: float) -> Mask:
+def replace_spill(
+    old: Pixels, new: Floats, front: Mask, removed: Mask, dye: Floats, reach: float, pure: Mask | None = None
+) -> Mask:
     """A strong dye shows between strands of hair and beside a cord, in light or in shade. As a chroma key does, this
-    puts what took the `removed` cloth's place there too. It changes `new`, and tells where."""
+    puts what took the `removed` cloth's place there too. It changes `new`, and tells where.
+
+    `pure` shows the colours that `front` would have without the dye, where all of it may be tinged.
+    """
     changed = np.zeros_like(front)
     if not front.any():
         return changed
@@ -66,6 +77,8 @@ def replace_spill(old: Pixels, new: Floats, front: Mask, removed: Mask, dye: Flo
     strength = float(chroma @ chroma)
     box, step = around(front, reach), max(round(reach / 4), 1)
     own = float(np.percentile(old[box][front[box]] @ chroma, 35)) / strength
+    if pure is not None:
+        own = float(np.percentile(old[pure] @ chroma, 90)) / strength
     pixels = np.nonzero(front[box] & grown(removed[box], reach))
     colours = old[box][pixels].astype(np.float32)
     keyed = colours @ chroma / strength
@@ -73,6 +86,10 @@ def replace_spill(old: Pixels, new: Floats, front: Mask, removed: Mask, dye: Flo
     share = np.clip((keyed - own) / max(1 - own, 0.5), 0, 1.2)
     sure = (ramp(share, 0.12, 0.22) * ramp(np.linalg.norm(off_hue, axis=1), 40, 25))[:, None]
     behind = _colours_near(new[box], removed[box], (pixels[0] // step, pixels[1] // step), step)[0]
-    new[box][pixels] += sure * (colours - off_hue + share[:, None] * (behind - dye) - new[box][pixels])
+    if pure is None:
+        colours -= off_hue
+    else:  # a hand's own hue is no fault, and its edge is soft already
+        sure *= ramp(depth(front[box])[pixels], 1, 4)[:, None]
+    new[box][pixels] += sure * (colours + share[:, None] * (behind - dye) - new[box][pixels])
     changed[box][pixels] = sure[:, 0] > 0
     return changed

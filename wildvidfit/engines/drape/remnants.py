@@ -3,8 +3,10 @@
 import numpy as np
 
 from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
+from wildvidfit.analysis.flow import grey
+from wildvidfit.analysis.light import BARE_REDNESS, redness
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, blurred, depth, grown, rounded, touching
+from wildvidfit.engines.drape.fields import around, blurred, depth, filled_across, grown, rounded, touching
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
@@ -44,6 +46,21 @@ def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
     return carried
 
 
+def _pale_print(image: Pixels, parts: Labels, unit: float) -> Mask:
+    """What was taken for skin, but is too grey for it, and lies on a top with a light print."""
+    found, skin = np.zeros(parts.shape, bool), where(parts, Part.HANDS, Part.ARMS)
+    if not (over_top := skin & filled_across(where(parts, Part.TOP, Part.DRESS))).any():
+        return found
+    box = around(over_top, 0.05 * unit)
+    red, light, top = redness(image[box]), grey(image[box]), where(parts[box], Part.TOP, Part.DRESS)
+    if (usual := np.percentile(red[over_top[box]], 65)) < BARE_REDNESS:  # gloves
+        return found
+    ink = (red < 0.4 * usual) & (light > np.percentile(light[top], 15) + 40)
+    if ink[top].mean() > 0.1:
+        found[box] = rounded(ink & (top | over_top[box]), 0.012 * unit) & over_top[box]
+    return found
+
+
 def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
     """The distance of each tint from the nearest of a dye's shades."""
     squares = np.square(shades).sum(1)[:, None] - 2 * shades @ tints.T
@@ -78,6 +95,7 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Label
         solid = (doubtful[scraps] | amid) & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     labels[_islands(parts, form.unit, wearer.wears_strap)] = Part.DRESS if wearer.in_dress else Part.TOP
+    labels[_pale_print(image, parts, form.unit)] = Part.DRESS if wearer.in_dress else Part.TOP
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
         there = form.window(box := around(bare, 0))
