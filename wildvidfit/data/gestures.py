@@ -3,6 +3,8 @@
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from wildvidfit.analysis.analyser import Analyser
 from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.geometry import View, pixel_grid
