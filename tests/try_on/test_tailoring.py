@@ -102,3 +102,20 @@ def test_scenery_from_before_a_fade_is_forgotten():
     backdrop.remember(replace(crop, image=np.full_like(crop.image, 255), parts=crop.parts * 0), move=True)
     backdrop.remember(crop, move=True)
     assert abs(backdrop.behind(crop)[crop.parts == Part.TOP] - WALL).max() < 3
+
+
+def test_a_strong_old_dye_is_taken_out_of_a_hand_that_blurs_over_it():
+    crop = crop_of(mannequin(), reach=((-0.4, 0.45, -0.25), (0.6, 0.1, -0.7)))
+    hand, image = (crop.parts == Part.HANDS) & grown(crop.parts == Part.TOP, 9), crop.image.copy()
+    image[hand] = 0.6 * image[hand] + np.multiply(0.4, OLD_TOP)
+    inner, after = core(core(hand)), dressed(replace(crop, image=image), top())
+    before, now = (picture[inner].astype(int) @ (-0.5, 1, -0.5) for picture in (image, after))
+    assert before.mean() > 30 and now.mean() < 0
+
+
+def test_a_patch_of_the_top_that_was_taken_for_trousers_stays_as_it_is():
+    crop = crop_of(mannequin())
+    x, y = crop.pose.chest.astype(int)
+    patch, parts = np.s_[y : y + 20, x - 20 : x + 20], crop.parts.copy()
+    parts[patch] = Part.TROUSERS
+    assert np.array_equal(dressed(replace(crop, parts=parts), lower(Kind.TROUSERS))[patch], crop.image[patch])

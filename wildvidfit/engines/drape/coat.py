@@ -22,7 +22,8 @@ def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats
     first, last = np.percentile(known, [15, 85])
     along = first + reflected(first - leg.along, last - first)
     x, y = (np.interp(along, range(3), axis).astype(np.float32) for axis in joints.T)
-    x += reflected(leg.aside + 0.07 * canvas.unit, 0.14 * canvas.unit).astype(np.float32) - 0.07 * canvas.unit
+    reach = 0.05 * canvas.unit  # further out lie the leg's own shadow and the gap beside it
+    x += reflected(leg.aside + reach, 2 * reach).astype(np.float32) - reach
     return cv2.remap(cloth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 

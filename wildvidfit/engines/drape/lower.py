@@ -81,7 +81,8 @@ def _put_on_skirt(canvas: Canvas, pattern: Pattern, hem: float, scale: float) ->
 def thigh(canvas: Canvas, side: int, knee_radius: float) -> Mask:
     """The cloth of one leg as it tapers from its half of the seat to the knee. In profile that half is the whole."""
     form, wearer, facing = canvas.form, canvas.wearer, canvas.form.pose.facing
-    seat = form.outward(side) * wearer.seat * apparent_width(facing)
+    # Seen from the side, much of the seat's depth is belly and buttock, which the thigh does not reach.
+    seat = form.outward(side) * wearer.seat * apparent_width(facing) * (1 - 0.45 * np.sin(facing) ** 2)
     inner = -seat * (0.04 + 0.9 * np.sin(facing) ** 2)
     hip = form.pixels(wearer.centre + np.array([seat, seat, inner, inner]), np.array([1, 1.1, 1, CROTCH]))
     knee = form.pose.joints[KNEES[side]] + knee_radius * np.array([[-1, 0], [1, 0], [0, 0.5], [0, -0.5]])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
+from wildvidfit.analysis.body import GARMENT_GROUPS, KNEES, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import BARE_REDNESS, redness
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
@@ -26,7 +26,10 @@ def _tints(colours: np.ndarray) -> Floats:
 
 
 def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
-    """One frame may mistake a dress for a top and skirt, or the reverse; the whole shot has voted."""
+    """One frame may mix up a dress, a top and what is below it; the whole shot has voted."""
+    if (too_high := where(parts, Part.TROUSERS) & (form.down < min(wearer.hem - 0.25, 0.7))).any():
+        raised_knee = min(form.place(KNEES)[1]) < 1.1
+        parts = parts if raised_knee else np.where(too_high, np.uint8(Part.TOP), parts)
     if wearer.in_dress:
         return np.where(where(parts, Part.TOP, Part.SKIRT), np.uint8(Part.DRESS), parts)
     if not where(parts, Part.DRESS).any():

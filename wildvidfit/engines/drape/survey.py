@@ -170,7 +170,7 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
     half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
     half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
-    neck = float(np.clip(_usual(collar, -0.19) - 0.02, -0.27, -0.15))
+    neck = float(np.clip(_usual(collar, -0.19) - 0.02, -0.22, -0.15))  # any higher is a hood
     build = float(np.clip((2 * _usual(limbs, shoulders / 0.68) + shoulders / 0.68) / 3, 0.68, 1.15))
     old = (
         _usual(neckline, np.nan),

@@ -35,7 +35,7 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
 def _bulk(canvas: Canvas, old: Mask, trunk_gap: Floats) -> Mask:
     """The old cloth that lies where only a hood, a raised collar or a coat could reach."""
     form, aside = canvas.form, abs(canvas.form.aside)
-    bulk = old & (form.down < max(canvas.wearer.collar, -0.23) - 0.1 + 0.33 * np.minimum(aside, 0.35)) & (aside > 0.13)
+    bulk = old & (form.down < canvas.wearer.collar - 0.095 + 0.25 * np.minimum(aside, 0.35)) & (aside > 0.13)
     box = around(bulk, 0)
     bulk[box] &= form.window(box).arm_gap > 0.05 * canvas.unit
     if canvas.wearer.in_coat:
