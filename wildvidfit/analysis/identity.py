@@ -18,7 +18,7 @@ from wildvidfit.media.source import Source
 REGIONS = ([Part.TOP, Part.DRESS], [Part.TROUSERS, Part.SKIRT, Part.DRESS], [Part.HAIR], list(SKIN))
 REGION_WEIGHTS = np.array([3, 2, 1, 1])
 SAME_PERSON = 19  # the largest distance in Lab, with lightness discounted
-SAME_CLOTHES = 0.7  # the least cosine between two looks at one outfit, from any side
+SAME_CLOTHES = 0.66  # the least cosine between two looks at one outfit, from any side
 SCOUT_STRIDE, SCOUT_LOOKS = 24, 4
 PALETTE_STEP = 16  # levels to a side of a colour bin
 PALETTE_SHAPE = (256 // PALETTE_STEP,) * 3
