@@ -4,9 +4,10 @@ from functools import lru_cache, partial
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt, gaussian_filter
+from scipy.ndimage import distance_transform_edt
 
 from wildvidfit.arrays import Floats, Mask, Pixels
+from wildvidfit.engines.drape.fields import blurred
 
 
 def reflected(places: np.ndarray, span: float | Floats) -> Floats:
@@ -21,7 +22,7 @@ def continued(image: Pixels, known: Mask) -> Pixels:
     here = np.indices(known.shape)
     nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)
     # A ragged edge would scatter the rays to it, and shred the weave.
-    rays = gaussian_filter((nearest - here).astype(np.float32), len(known) / 80, axes=(1, 2)).round().astype(int)
+    rays = np.array([blurred(ray, len(known) / 80) for ray in nearest - here]).round().astype(int)
     mirror = np.clip(here + 2 * rays * ~known, 0, np.subtract(known.shape, 1)[:, None, None])
     return image[tuple(np.where(known[tuple(mirror)], mirror, nearest))]
 

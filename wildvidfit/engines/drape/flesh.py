@@ -26,8 +26,8 @@ ARM, LEG = Leeway(0.09, 0.8, 1), Leeway(0.3, 0.9, 1.17)
 
 
 def _at_each_pixel(by_ring: Floats, along: Floats) -> Floats:
-    table, columns = by_ring[None].astype(np.float32), along * (RINGS / 2) - 0.5
-    return cv2.remap(table, columns, np.zeros_like(columns), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    table = np.interp(np.arange(256) * (RINGS / 255) - 0.5, np.arange(RINGS), by_ring).astype(np.float32)
+    return cv2.LUT(cv2.convertScaleAbs(np.maximum(along, 0), alpha=255 / 2), table)
 
 
 def within_outline(limb: Limb, cloth: Mask, skin: Mask, unit: float, leeway: Leeway) -> Limb:
