@@ -1,5 +1,7 @@
 """Choosing where, and at what precision, networks run."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,6 +31,12 @@ def one_core_spared() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what each thread has freed, and a long job's threads come and go."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

@@ -16,7 +16,7 @@ from wildvidfit.analysis.follow import LONGEST_GAP, Follower
 from wildvidfit.analysis.identity import Identity, choose
 from wildvidfit.analysis.track import Track
 from wildvidfit.arrays import Pixels
-from wildvidfit.devices import one_core_spared
+from wildvidfit.devices import one_core_spared, release_freed_memory
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.reel import READ_AHEAD, Excerpt, Reel
 from wildvidfit.media.source import Source, SourceLike, open_source
@@ -123,6 +123,7 @@ class Footage:
     @contextmanager
     def span(self, mark: Bookmark, meter: Meter) -> Iterator[Span]:
         """The span that starts at `mark`."""
+        release_freed_memory()
         span = self._spans.get(mark.done) or self._analysed(self._reel, mark, meter, not self.source.is_still)
         if len(self._spans) < self._room:
             self._spans[mark.done] = span
