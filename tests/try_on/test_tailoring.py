@@ -84,6 +84,15 @@ def test_a_pale_print_that_was_taken_for_the_hand_beside_it_is_painted():
     assert shows(after, MAGENTA)[core(scrap)].mean() > 0.8 and not shows(after, MAGENTA)[core(hand)].any()
 
 
+def test_a_hand_amid_a_bag_with_no_cloth_near_it_is_left_alone():
+    crop = crop_of(mannequin(1.93), reach=((0.9, 0, 0),) * 2)
+    x, y = crop.pose.chest.astype(int)
+    hand, image, parts = np.s_[y - 6 : y + 6, x - 6 : x + 6], crop.image.copy(), crop.parts.copy()
+    parts[(parts == Part.HANDS) | (parts == Part.ARMS)] = Part.BACKGROUND
+    parts[y - 24 : y + 24, x - 24 : x + 24], parts[hand], image[hand] = Part.CARRIED, Part.HANDS, (200, 150, 125)
+    assert (dressed(replace(crop, image=image, parts=parts), top())[y, x] == (200, 150, 125)).all()
+
+
 def test_a_bag_stays_though_its_strap_is_unseen():
     crop = crop_of(mannequin())
     x, y = crop.pose.chest.astype(int)

@@ -56,7 +56,7 @@ def _pale_print(image: Pixels, parts: Labels, unit: float) -> Mask:
         return found
     box = around(over_top, 0.05 * unit)
     red, light, top = redness(image[box]), grey(image[box]), where(parts[box], Part.TOP, Part.DRESS)
-    if (usual := np.percentile(red[over_top[box]], 65)) < BARE_REDNESS:  # gloves
+    if not top.any() or (usual := np.percentile(red[over_top[box]], 65)) < BARE_REDNESS:  # as gloves are
         return found
     ink = (red < 0.4 * usual) & (light > np.percentile(light[top], 15) + 40)
     if ink[top].mean() > 0.1:
