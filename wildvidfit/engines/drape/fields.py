@@ -62,7 +62,9 @@ def filled_across(mask: Mask) -> Mask:
     """Each row, from its first pixel of the mask to its last."""
     columns, mirrored = np.arange(mask.shape[1], dtype=np.int16), cv2.flip(mask.view(np.uint8), 1).view(bool)
     first, from_end = (each.argmax(1).astype(np.int16)[:, None] for each in (mask, mirrored))
-    return (columns >= first) & (columns < np.where(mask.any(1)[:, None], len(columns) - from_end, 0).astype(np.int16))
+    return (columns >= first) & (
+        columns < np.where(mask.any(1, keepdims=True), len(columns) - from_end, 0).astype(np.int16)
+    )
 
 
 def chosen(condition: Mask, first: Floats, second: Floats) -> Floats:
