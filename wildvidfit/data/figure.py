@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wildvidfit.analysis.body import CLOTHES, Part, Pose
-from wildvidfit.arrays import Labels, Pixels
+from wildvidfit.arrays import Labels, Mask, Pixels
 
 # Labels beyond `Part`, for pixels that are known only to be one of several parts.
 SOME_CLOTHES, SOME_PART, NOT_THEM, UNKNOWN = range(len(Part), len(Part) + 4)
@@ -13,6 +13,10 @@ VAGUE_LABELS: dict[int, list[Part]] = {
     NOT_THEM: [Part.BACKGROUND, Part.OTHER_PERSON],
     UNKNOWN: list(Part),
 }
+
+
+def shows_someone(parts: Labels) -> Mask:
+    return (parts != Part.BACKGROUND) & (parts != NOT_THEM)
 
 
 @dataclass(frozen=True)

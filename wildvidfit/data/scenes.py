@@ -10,7 +10,7 @@ import numpy as np
 from wildvidfit.analysis.body import CLOTHES, MIRRORED_JOINTS, Part, Pose, where
 from wildvidfit.analysis.geometry import shift, transformed, warped, warped_labels
 from wildvidfit.arrays import Floats, Labels, Pixels
-from wildvidfit.data.figure import NOT_THEM, Figure
+from wildvidfit.data.figure import Figure, shows_someone
 from wildvidfit.data.lookalikes import clutter
 from wildvidfit.data.mannequin.fabrics import noise, random_colour, random_fabric
 from wildvidfit.models.analyser import PADDING
@@ -69,7 +69,7 @@ def _placement(figure: Figure, torso: float, chest: Floats, random: np.random.Ge
 
 
 def _paste(scene: Pixels, parts: Labels, figure: Figure, matrix: Floats, label: Part | None) -> None:
-    present = (figure.parts != Part.BACKGROUND) & (figure.parts != NOT_THEM)
+    present = shows_someone(figure.parts)
     alpha = warped(cv2.erode(present.astype(np.float32), np.ones((2, 2))), matrix, SIZE, fill=0)
     scene[:] = cv2.blendLinear(warped(figure.image, matrix, SIZE), scene, alpha, 1 - alpha)
     moved = warped_labels(figure.parts * present, matrix, SIZE)

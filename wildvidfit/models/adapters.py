@@ -1,4 +1,4 @@
-"""Low-rank changes to the backbone's later blocks, which teach it people without another copy of its weights."""
+"""Low-rank changes to the backbone's later blocks, which teach it people without shipping a copy of its weights."""
 
 import torch
 from torch import Tensor, nn
@@ -30,7 +30,7 @@ class Layer:
 
     def adapted(self, adapter: Adapter) -> "Layer":
         """Once learned, the change is folded in and costs nothing."""
-        # Rows differ a hundredfold in size, so each is changed in proportion.
+        # Rows differ in size, so each is changed in proportion.
         up = GAIN * adapter.up.to(self.weight.device) * self.weight.norm(dim=1, keepdim=True)
         if adapter.up.requires_grad:
             return Layer(self.weight, self.bias, (up.to(self.weight), adapter.down.to(self.weight)))

@@ -29,11 +29,11 @@ def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats
 
 def uncover_below(canvas: Canvas, coat: Mask) -> None:
     """Takes off the skirts of a coat, unless too little shows of what is under them."""
-    form, unit = canvas.form, canvas.unit
-    lower = canvas.has(Part.TROUSERS, Part.SKIRT, Part.DRESS) & ~grown(coat, 2 * canvas.rim)
+    form, unit, with_rim = canvas.form, canvas.unit, grown(coat, 2 * canvas.rim)
+    lower = canvas.has(Part.TROUSERS, Part.SKIRT, Part.DRESS) & ~with_rim
     if not coat.any() or lower.sum() < 0.02 * unit**2:
         return
-    cloth, covered = spread(canvas.image, lower), grown(coat, 2 * canvas.rim) & ~canvas.has(Part.ARMS, Part.BACKGROUND)
+    cloth, covered = spread(canvas.image, lower), with_rim & ~canvas.has(Part.ARMS, Part.BACKGROUND)
     canvas.clear(coat)
     shapes = [thigh(canvas, side, KNEE * unit) | (leg.gap < 0.025 * unit) for side, leg in enumerate(form.legs)]
     if (lower & canvas.has(Part.TROUSERS)).sum() < 0.5 * lower.sum():  # a skirt spans both legs

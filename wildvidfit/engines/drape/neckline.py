@@ -64,6 +64,8 @@ class Neckline:
 
     def bare(self, region: Mask) -> None:
         """Skin where the old collar was."""
+        if not region.any():
+            return
         form, top = self.canvas.form, self.canvas.wearer.collar
         box, light = around(region, 0.12 * form.unit), np.ones(region.shape, np.float32)
         light[box] = neck_light(self._aside(form.aside[box], form.down[box]), form.down[box] - top)

@@ -72,17 +72,13 @@ def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[f
 
 def _sleeve(form: Form, parts: Labels) -> float:
     core = [(arm.gap < 0) & (arm.along > 0) & (arm.along < 2) for arm in form.arms]
-    bare = sum((inside & (parts == Part.ARMS)).sum() for inside in core) / (sum(map(np.sum, core)) + 1)
-    length = float(np.interp(bare, [0.04, 0.33, 0.75], [2, 1, 0]))
+    bare = parts == Part.ARMS
+    skin = np.concatenate([arm.along[inside & bare] for arm, inside in zip(form.arms, core, strict=True)])
+    length = float(np.interp(len(skin) / (sum(map(np.sum, core)) + 1), [0.04, 0.33, 0.75], [2, 1, 0]))
     # A little bare forearm is a poor measure, because the hand's label takes much of it. Where it starts is a good one.
-    skin = np.concatenate(
-        [arm.along[inside & (parts == Part.ARMS)] for arm, inside in zip(form.arms, core, strict=True)]
-    )
-    return (
-        float(np.clip(np.percentile(skin, 8), 1.3, length))
-        if length > 1.3 and len(skin) > 0.025 * form.unit**2
-        else length
-    )
+    if length > 1.3 and len(skin) > 0.025 * form.unit**2:
+        return float(np.clip(np.percentile(skin, 8), 1.3, length))
+    return length
 
 
 def _side_light(image: Pixels, parts: Labels) -> float:

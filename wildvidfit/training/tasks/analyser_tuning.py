@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wildvidfit.analysis.analyser import Analyser
-from wildvidfit.analysis.body import Part
 from wildvidfit.data.analyser_set import AnalyserSet
-from wildvidfit.data.figure import NOT_THEM
+from wildvidfit.data.figure import shows_someone
 from wildvidfit.data.gestures import clip_figures
 from wildvidfit.hub import shipped
 from wildvidfit.models.analyser import TunedAnalyser, load_analyser
@@ -51,7 +50,7 @@ class TuningTask(Task):
 
     def sample(self, index: int, random: np.random.Generator) -> Batch:
         scene, facing_trust = self.scenes.scene(index)
-        people = torch.from_numpy((scene.parts != Part.BACKGROUND) & (scene.parts != NOT_THEM))[None].float()
+        people = torch.from_numpy(shows_someone(scene.parts))[None].float()
         focus = (functional.max_pool2d(people, PATCH + 8, PATCH, 4)[0] > 0) | (random.random() < ALL_IN_FOCUS)
         return roughly_pointed(answers(scene, facing_trust), random) | {"focus": focus}
 
