@@ -7,7 +7,7 @@ the same command resumes.
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,10 +17,11 @@ import typer
 from PIL import Image
 
 from wildvidfit.analysis.garment.types import Garment
+from wildvidfit.arrays import Pixels
 from wildvidfit.devices import choose_device
 from wildvidfit.engines import diffusion
-from wildvidfit.engines.base import Crop
-from wildvidfit.engines.diffusion.layers import wearing
+from wildvidfit.engines.base import Crop, Engine
+from wildvidfit.engines.crops import composite
 from wildvidfit.engines.diffusion.presets import paper
 from wildvidfit.evaluation.cases import Case
 from wildvidfit.evaluation.figures import PROTOCOLS
@@ -47,6 +48,7 @@ NO_MAE, NO_SIMILARITY = {"mae.weight": 0}, {"similarity.weight": 0}
 UNGUIDED = NO_MAE | NO_SIMILARITY
 STRONG_MAE = {"mae.weight": 2000, "guidance.max_drop": 0.5}
 GUIDANCE = {"guidance.max_drop": 0.1, "guidance.chunk": 8, "similarity.size": 56}  # as tuned for mini
+GLIDING = "gliding"  # not a setting: the row is dressed in a crop that follows the person as a camera would
 Rows = dict[str, dict[str, Any] | None]  # None stands for the clip as it was filmed
 
 
@@ -54,15 +56,18 @@ def tables(window: int, steps: int) -> dict[str, Rows]:
     """Each row's changes to the paper's settings. `steps` is for the paper's own two tables."""
     apart, few = {"stride": window}, {"steps": steps}
     alone, plain = {"attention": "none", **apart, **UNGUIDED}, apart | UNGUIDED
+    own_noise, gliding = {"shared_noise": False}, {GLIDING: True}
     return {
         "5": {
-            "Image-based": alone | few | {"shared_noise": False},
-            "+ shared noise": alone | few,
+            "Image-based": alone | few | own_noise | gliding,
+            "+ shared noise": alone | few | gliding,
+            "+ a crop that rides on the chest": alone | few,
             "+ cross-frame attention": plain | few,
             "+ L_MAE": apart | few | NO_SIMILARITY,
             "+ L_SIM": apart | few,
             "+ co-denoising": few,
-            "Image-based + L_MAE alone": alone | few | {"shared_noise": False} | STRONG_MAE,
+            "The four modules, in the gliding crop": few | gliding,
+            "Image-based + L_MAE alone": alone | few | own_noise | gliding | STRONG_MAE,
             "The real clips": None,
         },
         "4": {
@@ -75,7 +80,7 @@ def tables(window: int, steps: int) -> dict[str, Rows]:
             "paper": {},
             "balanced": {"quality": "balanced"},
             "fast": {"quality": "fast"},
-            "Frame by frame": alone | {"shared_noise": False},
+            "Frame by frame": alone | own_noise | gliding,
         },
         "levers": {
             "No guidance, no overlap: the base": plain,
@@ -103,24 +108,34 @@ class Study:
         self.window = self.engine.settings.window
         self._weights = fingerprint(sorted(checkpoint.folder.rglob("*.safetensors")) if checkpoint.folder else model)
         self._scorer = Scorer(METRICS, PROTOCOLS["wildvidfit"], Networks(place))
-        self.clips = dict(self._analysed(data, frames))
-
-    def _analysed(self, data: Path, frames: int) -> Iterator[tuple[str, tuple[list[Crop], Garment]]]:
+        self.clips: dict[str, tuple[list[Crop], Garment]] = {}
+        self._gliding: dict[str, list[Crop]] = {}
         for name, (start, garment) in CLIPS.items():
-            if not (file := self.work / f"{name}-{fingerprint(start, garment, frames, self.engine.size)}.npz").exists():
-                clip = recorded.frames_of(data / "clips" / f"{name}.mp4", start, frames)
+            clip = recorded.frames_of(data / "clips" / f"{name}.mp4", start, frames)
+            if not (file := work / f"{name}-{fingerprint(start, garment, frames, self.engine.size)}.npz").exists():
                 recorded.save(file, *recorded.record(clip, data / "garments/upper" / garment, self.engine.size))
-            yield name, recorded.load(file)
+            self.clips[name] = recorded.load(file)
+            self._gliding[name] = list(recorded.gliding(self.clips[name][0], clip))
+
+    def _dressed(self, engine: Engine, clip: str, gliding: bool) -> list[Pixels]:
+        """Every row is measured in the same crops, whichever it was dressed in."""
+        crops, garment = self.clips[clip]
+        given = self._gliding[clip] if gliding else crops
+        return [
+            composite(crop.image, patch, recorded.place(seen, crop))
+            for crop, seen, patch in zip(crops, given, engine.render(given, [garment]), strict=True)
+        ]
 
     def run(self, changes: Mapping[str, Any] | None, clip: str, seed: int) -> tuple[dict[str, float], Path]:
         """One run's figures, and a strip of its frames."""
-        engine, (crops, garment) = self.engine.configured({**(changes or {}), "seed": seed}), self.clips[clip]
-        maker = None if changes is None else (self._weights, engine.settings)
+        settings, (crops, garment) = {**(changes or {}), "seed": seed}, self.clips[clip]
+        gliding = bool(settings.pop(GLIDING, False))
+        engine = self.engine.configured(settings)
+        maker = None if changes is None else (self._weights, engine.settings, gliding)
         file = self.work / f"{fingerprint(maker, clip, len(crops))}.json"
         if not file.exists():
             started = time.process_time()
-            dressed = crops if changes is None else map(wearing, crops, engine.render(crops, [garment]))
-            results = [crop.image for crop in dressed]
+            results = [crop.image for crop in crops] if changes is None else self._dressed(engine, clip, gliding)
             seconds = (time.process_time() - started) / len(crops)
             masks = [worn(crop.parts, crop.pose, garment.kind.category) * np.uint8(255) for crop in crops]
             case = Case(clip, results, source=[crop.image for crop in crops], garment=garment, mask=masks)

@@ -1,21 +1,27 @@
 """What the pipeline hands an engine for a clip, kept so that analysis is done once. Other benchmarks import it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter1d
 
 from wildvidfit import WildVidFit
 from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.garment.types import Garment, Kind
-from wildvidfit.arrays import Pixels
+from wildvidfit.analysis.geometry import View, chained
+from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.engines.base import Crop, Patch
+from wildvidfit.engines.diffusion.relight import seen_through
 from wildvidfit.files import written_whole
 from wildvidfit.media.source import open_source
+
+GLIDE_FRAMES = 8
 
 
 def frames_of(clip: Path, start: int, count: int) -> list[Pixels]:
@@ -40,6 +46,25 @@ def record(frames: Sequence[Pixels], garment: Path, size: tuple[int, int]) -> tu
     recorder: Any = Recorder(size)
     WildVidFit(recorder, torch.device("cpu")).generate(frames, garment)
     return recorder.crops, recorder.outfit[0]
+
+
+def _view(to_other: Floats, crop: Crop) -> View:
+    scale = 1 / float(to_other[0, 0])
+    left, top = to_other[:, 2] + 0.5 - 0.5 / scale
+    return View((float(left), float(top)), scale, (crop.parts.shape[1], crop.parts.shape[0]))
+
+
+def place(crop: Crop, other: Crop) -> View:
+    """Where one crop of a frame lies in another."""
+    return _view(chained(crop.to_source, cv2.invertAffineTransform(other.to_source)), crop)
+
+
+def gliding(crops: Sequence[Crop], frames: Sequence[Pixels]) -> Iterator[Crop]:
+    """The crops cut again along a smoothed path, so that the body sways in them."""
+    path = gaussian_filter1d(np.array([crop.to_source for crop in crops]), GLIDE_FRAMES, axis=0, mode="nearest")
+    for crop, frame, to_source in zip(crops, frames, path, strict=True):
+        view = _view(to_source, crop)
+        yield replace(seen_through(view, crop), image=view.cut(frame))
 
 
 def save(file: Path, crops: Sequence[Crop], garment: Garment) -> None:

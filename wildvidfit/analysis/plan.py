@@ -14,7 +14,7 @@ from wildvidfit.analysis.track import Record, Track
 from wildvidfit.arrays import Floats
 
 LONGEST_TORSO = 480  # pixels of a crop, so that 4K costs little more than HD
-STEADY_FRAMES = 8
+ZOOM_FRAMES, FRAMING_FRAMES = 2, 24  # over which a window follows the size of the torso, and the reach of the limbs
 MASK_CLEARANCE = 0.05  # torso lengths
 DRESSED_PARTS = {
     Category.UPPER: (Part.TOP, Part.DRESS, Part.ARMS, Part.HANDS, Part.NECK, Part.FACE),
@@ -43,13 +43,17 @@ def _with_rooms(box: Floats, pose: Pose, rooms: Sequence[Room], size: tuple[int,
     return np.clip(bounds(corners, MASK_CLEARANCE * pose.torso_length), 0, size) if rooms else box
 
 
-def steady_views(boxes: Floats, crop_size: tuple[int, int]) -> list[View]:
-    """Windows of one shape that glide, and still hold every box."""
-    outward = boxes * np.array([[-1], [1]])
-    outward = maximum_filter1d(outward, 4 * STEADY_FRAMES + 1, axis=0, mode="nearest")
-    boxes = gaussian_filter1d(outward, STEADY_FRAMES, axis=0, mode="nearest", truncate=2) * np.array([[-1], [1]])
+def riding_views(boxes: Floats, poses: Sequence[Pose], crop_size: tuple[int, int]) -> list[View]:
+    """Windows of one shape that hold every box, and in which the chest keeps its place and size.
+
+    Frames that share their noise get a pattern that stays put in the window, so the window must move as the cloth does.
+    """
+    chests, sides = np.array([pose.chest for pose in poses])[:, None], np.array([[-1], [1]])
+    units = gaussian_filter1d([pose.torso_length for pose in poses], ZOOM_FRAMES, mode="nearest")[:, None, None]
+    reaches = maximum_filter1d(sides * (boxes - chests) / units, 4 * FRAMING_FRAMES + 1, axis=0, mode="nearest")
+    reaches = gaussian_filter1d(reaches, FRAMING_FRAMES, axis=0, mode="nearest", truncate=2)
     views = []
-    for box in boxes:
+    for box in chests + sides * reaches * units:
         scale = float(min(crop_size / (box[1] - box[0])))
         left, top = box.mean(0) - np.divide(crop_size, 2 * scale)
         views.append(View((left, top), scale, crop_size))
@@ -72,8 +76,9 @@ def plan_views(
         records = [record for record in group if record]
         boxes = np.array([_box(track, record, categories, size) for record in records])
         if crop_size:
-            wide = [_with_rooms(box, record.pose, rooms, size) for box, record in zip(boxes, records, strict=True)]
-            views += steady_views(np.array(wide), crop_size)
+            poses = [record.pose for record in records]
+            wide = [_with_rooms(box, pose, rooms, size) for box, pose in zip(boxes, poses, strict=True)]
+            views += riding_views(np.array(wide), poses, crop_size)
         else:
             scale = min(1, LONGEST_TORSO / float(np.median([record.pose.torso_length for record in records])))
             views += [View.of(box, scale) for box in boxes]

@@ -1,6 +1,6 @@
 """A small model's light on a full-size draft.
 
-The model sees the draft through a small gliding window. Only how much lighter or darker it makes each place is
+The model sees the draft through a small window. Only how much lighter or darker it makes each place is
 kept, so the draft's outline, hues and print stay as they are, and no cloth can turn into skin.
 """
 
@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.geometry import View, chained, transformed, warped, warped_labels
-from wildvidfit.analysis.plan import steady_views
+from wildvidfit.analysis.plan import riding_views
 from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.fields import blurred, mean_near, ramp
@@ -22,11 +22,15 @@ STRONGEST = 0.35  # the log of the largest factor on a pixel
 FOLD, PRINT, FEATHER = 0.012, 0.08, 0.02  # sizes, in torso lengths
 
 
+def _box(crop: Crop) -> Floats:
+    return transformed(np.array([(0, 0), crop.parts.shape[::-1]]) - 0.5, crop.to_source) + 0.5
+
+
 def windows(crops: Iterable[Crop], size: tuple[int, int]) -> Iterator[View]:
     """For each crop, a window of that size on the source frame that holds it."""
     for _, shot in groupby(crops, lambda crop: crop.shot):
-        boxes = [transformed(np.array([(0, 0), crop.parts.shape[::-1]]) - 0.5, crop.to_source) + 0.5 for crop in shot]
-        yield from steady_views(np.array(boxes), size)
+        boxes, poses = zip(*((_box(crop), crop.pose.moved(crop.to_source)) for crop in shot), strict=True)
+        yield from riding_views(np.array(boxes), poses, size)
 
 
 def seen_through(window: View, crop: Crop) -> Crop:
