@@ -11,22 +11,22 @@ from transformers import VideoMAEForPreTraining
 from wildvidfit.hub import shipped
 from wildvidfit.media.stills import read_image
 from wildvidfit.models.tryon.pretrained import load_weights
-from wildvidfit.training.tasks.videomae import moving
+from wildvidfit.training.tasks.videomae import blotches, moving
 from wildvidfit_guidance import ReconstructionLoss
 
-SIDE, FRAMES, SPEED = 48, 8, 0.01
+SIDE, FRAMES, SPEED = 36, 8, 0.005
 SHAKE, BLOTCH = 1.5, 12  # pixels; 8-bit levels
 
 
 def clips(photo: Path, random: np.random.Generator) -> dict[str, np.ndarray]:
     steady = moving(read_image(photo).image, SIDE, FRAMES, SPEED, random).astype(np.float32)
     shifts = (np.c_[np.eye(2), random.normal(0, SHAKE, 2)] for _ in steady)
-    blotches = np.stack([cv2.resize(random.normal(0, BLOTCH, (6, 6, 3)), (SIDE, SIDE)) for _ in steady])
+    stains = blotches(SIDE, FRAMES, BLOTCH, random)
     shaken = [cv2.warpAffine(steady[0], at, (SIDE, SIDE), None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT) for at in shifts]
     return {
         "steady": steady,
-        "fixed blotches": steady + blotches[0],
-        "flickering blotches": steady + blotches,
+        "fixed blotches": steady + stains[0],
+        "flickering blotches": steady + stains,
         "shaken": np.stack(shaken),
     }
 

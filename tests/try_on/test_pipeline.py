@@ -144,7 +144,7 @@ def test_the_working_window_does_not_grow_along_a_shot(tool, frames):
     nudged = replace(first, cells=replace(first.cells, scale=first.cells.scale * 1.013))
     areas = []
     for step in range(40):
-        [(person, _)] = carried(person, nudged if step % 2 else first, [frames[0]] * 2)
+        [(person, *_)] = carried(person, nudged if step % 2 else first, [frames[0]] * 2)
         areas.append(np.prod(person.cells.size))
     assert areas[-1] < 1.1 * areas[1]
 

@@ -13,7 +13,8 @@ from wildvidfit.analysis.flow import flow, grey, pulled, rigid_motion
 from wildvidfit.analysis.geometry import View, bounds, chained
 from wildvidfit.arrays import Floats, Pixels
 
-CELL = 3  # flow pixels to a side of a cell of chances
+CELL, HURRIED_CELL = 3, 4  # flow pixels to a side of a cell of chances; fast hands need more
+HURRIED = 4  # frames; keyframes come so close together only in fast motion
 SLOW = 2  # cells a frame; slower motion hides so little that its flow can be turned round
 MEMORY = 0.7  # how much of a keyframe's answer comes from the frames before it, where the flow holds
 
@@ -24,6 +25,17 @@ class Motion:
 
     torso: Floats  # 2x3
     joints: Floats
+
+
+@dataclass(frozen=True)
+class Link:
+    """Two frames in a row, at the same cells: the colours of each, and the flow from each to the other."""
+
+    cells: View
+    before: Floats
+    after: Floats
+    onward: Floats
+    back: Floats
 
 
 def _between(first: Pose, last: Pose, share: float) -> Pose:
@@ -47,18 +59,19 @@ def _motion(way: Floats, pose: Pose, chances: Floats, cells: View) -> Motion:
     return Motion(chained(chained(cells.from_source, torso), cells.to_source), joints)
 
 
-def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple[Person, Motion]]:
+def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple[Person, Motion, Link]]:
     """For each image after the first, the person. The poses of `first` and `last` belong to the end images."""
     # Where the first person is, not their cells: those came from here, and would grow with every keyframe.
     box = bounds(np.vstack([first.whereabouts.box, last.cells.box]))
     cells = View.of(box, max(last.cells.scale, 20 / float((box[1] - box[0]).min())))
-    fine = cells.coarser(1 / CELL)
+    cell = HURRIED_CELL if len(images) - 1 <= HURRIED else CELL
+    fine = cells.coarser(1 / cell)
     pictures = [fine.cut(image) for image in images]
     greys = [grey(picture) for picture in pictures]
     colours = [cv2.resize(picture, cells.size, interpolation=cv2.INTER_AREA).astype(np.float32) for picture in pictures]
 
     def way(start: np.ndarray, end: np.ndarray) -> Floats:
-        return cv2.resize(flow(start, end), cells.size) / CELL
+        return cv2.resize(flow(start, end), cells.size) / cell
 
     def carry(chances: Floats, ways: list[Floats], seen: list[Floats]) -> list[tuple[Floats, Floats]]:
         """The chances at each step, with a weight that falls where the colours show that the flow went wrong."""
@@ -87,4 +100,5 @@ def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple
         pose = last.pose if share == 1 else _between(first.pose, last.pose, share)
         before = _between(first.pose, last.pose, (index - 1) / (len(images) - 1))
         motion = _motion(onward[index - 1], before, from_first[index - 1][0], cells)
-        yield replace(last, pose=pose, chances=chances, cells=cells, colours=colours[index]), motion
+        link = Link(cells, colours[index - 1], colours[index], onward[index - 1], back[index - 1])
+        yield replace(last, pose=pose, chances=chances, cells=cells, colours=colours[index]), motion, link

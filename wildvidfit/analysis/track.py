@@ -2,7 +2,7 @@
 
 import tempfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from threading import Lock
@@ -12,12 +12,13 @@ import numpy as np
 from wildvidfit.ahead import ahead
 from wildvidfit.analysis.analyser import Person
 from wildvidfit.analysis.body import Pose
-from wildvidfit.analysis.carry import Motion, carried
+from wildvidfit.analysis.carry import Link, Motion, carried
 from wildvidfit.analysis.follow import Stretch
 from wildvidfit.analysis.geometry import View, mask_bounds, transformed
 from wildvidfit.analysis.legs import on_their_labels
 from wildvidfit.analysis.steady import Observation, steady_poses
-from wildvidfit.arrays import Floats, Labels, Pixels
+from wildvidfit.analysis.vote import Labelled, voted
+from wildvidfit.arrays import Labels, Pixels
 
 LONGEST_TORSO = 280  # pixels at which labels are kept; finer than this, the analyser has nothing to add
 
@@ -28,6 +29,28 @@ class Record:
     shot: int  # it changes at a cut, and wherever the person was lost
     view: View  # of the labels
     stored: tuple[int, int]  # their offset and length in the track's file
+
+
+def _labelled(person: Person, image: Pixels, seen: Observation, link: Link | None) -> Labelled:
+    box = transformed(mask_bounds(person.chances[..., 0] < 0.9) + np.array([[-2], [1]]), person.cells.to_source)
+    view = View.of(np.clip(box.round(), 0, image.shape[1::-1]), min(1, LONGEST_TORSO / person.pose.torso_length))
+    return Labelled(seen, view, person.labels(image, view), link)
+
+
+def _frames(stretches: Iterable[Stretch]) -> Iterator[Labelled | None]:
+    last: tuple[Person, Pixels] | None = None
+    for stretch in stretches:
+        if (key := stretch.person) is None:
+            yield from [None] * len(stretch.images)
+            continue
+        steps: Iterable[tuple[Person, Motion | None, Link | None]] = [(key, None, None)]
+        if stretch.continues and last:
+            steps = carried(last[0], key, [last[1], *stretch.images])
+        for (person, motion, link), image in zip(steps, stretch.images, strict=True):
+            is_key = person.pose is key.pose
+            seen = Observation(person.pose, is_key, motion, person.hair_on_spine if is_key else 0)
+            yield _labelled(person, image, seen, link)
+        last = person, image
 
 
 class Track:
@@ -45,14 +68,9 @@ class Track:
             data = self._file.read(record.stored[1])
         return np.frombuffer(zlib.decompress(data), np.uint8).reshape(record.view.size[::-1])
 
-    def _add(self, person: Person, image: Pixels, shot: int) -> None:
-        box: Floats = transformed(
-            mask_bounds(person.chances[..., 0] < 0.9) + np.array([[-2], [1]]), person.cells.to_source
-        )
-        box = np.clip(box.round(), 0, image.shape[1::-1])
-        view = View.of(box, min(1, LONGEST_TORSO / person.pose.torso_length))
-        data = zlib.compress(person.labels(image, view).tobytes(), 1)
-        self.records.append(Record(person.pose, shot, view, (self._file.seek(0, 2), self._file.write(data))))
+    def _stored(self, frame: Labelled, shot: int) -> Record:
+        data = zlib.compress(frame.labels.tobytes(), 1)
+        return Record(frame.seen.pose, shot, frame.view, (self._file.seek(0, 2), self._file.write(data)))
 
     def _steady(self, shot: list[Observation]) -> None:
         if shot:
@@ -62,28 +80,14 @@ class Track:
                     self.records[index] = replace(record, pose=seen.moved(record.view.to_source))
 
     def extend(self, stretches: Iterable[Stretch], advance: Callable[[int], None]) -> None:
+        shot: list[Observation] = []
         # The network reads the next keyframe while flow fills in the frames before this one.
         with closing(ahead(stretches, 1)) as coming:
-            self._extend(coming, advance)
-
-    def _extend(self, stretches: Iterable[Stretch], advance: Callable[[int], None]) -> None:
-        shot: list[Observation] = []
-        last: tuple[Person, Pixels] | None = None
-        for stretch in stretches:
-            steps: Iterable[tuple[Person, Motion | None]]
-            if not stretch.continues:
-                self._steady(shot)
-                shot = []
-            if stretch.person is None:
-                self.records += [None] * len(stretch.images)
-            else:
-                steps = [(stretch.person, None)]
-                if stretch.continues and last:
-                    steps = carried(last[0], stretch.person, [last[1], *stretch.images])
-                for (person, motion), image in zip(steps, stretch.images, strict=True):
-                    self._add(person, image, shot=len(self.records) - len(shot))
-                    is_key = person.pose is stretch.person.pose
-                    shot.append(Observation(person.pose, is_key, motion, person.hair_on_spine if is_key else 0))
-                last = person, image
-            advance(len(self.records))
+            for frame in voted(_frames(coming)):
+                if not (frame and frame.link):
+                    self._steady(shot)
+                    shot = []
+                self.records.append(self._stored(frame, len(self.records) - len(shot)) if frame else None)
+                shot += [frame.seen] if frame else []
+                advance(len(self.records))
         self._steady(shot)

@@ -101,7 +101,8 @@ class Arm:
         if not pattern.sleeve_length:
             return np.zeros_like(self.bare)
         canvas = self._canvas
-        sleeve = self._kept_sleeve | (grown(self._kept_sleeve, canvas.rim) & canvas.has(Part.BACKGROUND, Part.ARMS))
+        sleeve = self._kept_sleeve | (grown(self._kept_sleeve, canvas.rim) & canvas.has(Part.ARMS))
+        sleeve |= canvas.margin(self._kept_sleeve)
         if self._is_shorter(pattern):
             return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)
         if not self._is_longer(pattern):

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.geometry import chained, shift, warped_labels
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import blurred, grown, spread
+from wildvidfit.engines.drape.fields import around, blurred, grown, rounded, spread, touching
 
-STALE = 10  # levels
+STALE, ALIKE, DETAIL = 10, 15, 45  # levels
 
 
 def _scenery(crop: Crop) -> Mask:
@@ -53,6 +54,21 @@ class Backdrop:
         part = Backdrop()
         part._plate, part._to_source = self._recalled(crop.to_source, crop.parts.shape[::-1]), crop.to_source
         return part
+
+    def recognised(self, crop: Crop, among: Mask) -> Mask:
+        """Where the crop shows a detail of the remembered scenery. Plain cloth could match a plain wall by chance."""
+        unit = crop.pose.torso_length
+        box, side = around(among, 0.03 * unit), 2 * round(0.012 * unit) + 1
+        plate, square = self._recalled(crop.to_source, crop.parts.shape[::-1])[box], np.ones((side, side), np.uint8)
+        gaps = cv2.split(cv2.absdiff(cv2.cvtColor(plate, cv2.COLOR_RGBA2RGB), crop.image[box]))
+        alike = (cv2.blur(np.maximum.reduce(gaps), (3, 3)) < ALIKE) & (plate[..., 3] > 0)
+        sure = ~grown(~alike, side // 2) & (
+            cv2.morphologyEx(grey(crop.image[box]), cv2.MORPH_GRADIENT, square) > DETAIL
+        )
+        patches = rounded(alike & grown(sure, 0.06 * unit), 0.008 * unit)
+        found = np.zeros_like(among)
+        found[box] = among[box] & touching(patches, ~among[box])
+        return found
 
     def behind(self, crop: Crop) -> Floats:
         """The crop without the person."""

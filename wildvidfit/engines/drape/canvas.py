@@ -13,6 +13,7 @@ from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, grown, ramp
 from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.fringe import wash_fringe
 from wildvidfit.engines.drape.intruders import without_intruders
 from wildvidfit.engines.drape.overlaps import replace_spill, soften_overlaps, strong_dye
 from wildvidfit.engines.drape.remnants import as_worn, reclaimed
@@ -42,7 +43,8 @@ class Canvas:
     def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats) -> None:
         self.wearer, self._backdrop, self.slide = wearer, backdrop, slide
         self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
-        old = without_intruders(crop.image, as_worn(crop.parts, self.form, wearer), self.form, wearer)
+        old = crop.parts * ~backdrop.recognised(crop, where(crop.parts, *CLOTHES))
+        old = without_intruders(crop.image, as_worn(old, self.form, wearer), self.form, wearer)
         old = reclaimed(crop.image, old, self.form, wearer)
         self.crop = replace(crop, parts=old)
         self.unit = self.form.unit
@@ -74,6 +76,13 @@ class Canvas:
 
     def has(self, *parts: Part) -> Mask:
         return where(self.parts, *parts)
+
+    def margin(self, old: Mask) -> Mask:
+        """The scenery that new cloth covers beside some old: a pixel, or the whole rim in a slit beside an arm, which
+        has no clean scenery to wash it with."""
+        scenery = self.has(Part.BACKGROUND)
+        slits = ~grown(~grown(~scenery, 0.03 * self.unit), 0.03 * self.unit)
+        return scenery & (grown(old, 1) | (slits & grown(old, 1.5 * self.rim)))
 
     def lay(self, cover: Mask | Floats, colours: Floats, part: Part, box: Box = np.s_[:, :]) -> None:
         """Soft at its edge, and under whatever is in front. `cover` is 0 to 1; it and `colours` span `box`."""
@@ -133,6 +142,9 @@ class Canvas:
         # Labels are ragged where cloth is not. What is in front counts as cloth, which runs on behind it.
         whole = region | (in_front & grown(region, 0.03 * self.unit))
         scenery, fine = where(self.parts[box], Part.BACKGROUND), blurred(whole, 0.011 * self.unit)
+        fringe = (fine > 0.01) & where(self.crop.parts[box], Part.BACKGROUND) & ~self._touched[box] & ~in_front
+        old = self.crop.image[box], self.crop.parts[box]
+        self._touched[box] |= wash_fringe(*old, self.image[box], fringe, fine, 1.5 * self.rim + 1)
         # Against the scenery the broad outline leads, as far as it can without leaving old cloth in view. It is the
         # whole person's, or it would round off each cuff and notch each shoulder.
         broad = np.minimum(blurred(whole | ~scenery, 0.028 * self.unit), 1.4 * fine)

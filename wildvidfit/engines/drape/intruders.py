@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import CLOTHES, HIPS, KNEES, SHOULDERS, SKIN, Part, where
+from wildvidfit.analysis.body import CLOTHES, HIPS, KNEES, PALMS, SHOULDERS, SKIN, Part, where
 from wildvidfit.arrays import Labels, Mask, Pixels
 from wildvidfit.engines.drape.fields import grown, touching
 from wildvidfit.engines.drape.form import ARMS, Form
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
+GRASP = 0.25  # torso lengths from a palm
 BACKDROP = 14  # levels within which a pixel is of a plain backdrop's colour
 
 
@@ -17,7 +18,8 @@ def _held(parts: Labels, form: Form, wearer: Wearer) -> Mask:
     top = where(parts, Part.TOP, Part.DRESS)
     worn = np.zeros(parts.shape, np.uint8)
     joints = form.pose.joints
-    trunk = [*joints[SHOULDERS], *joints[HIPS[::-1]], *joints[KNEES][: 2 * wearer.in_dress]]
+    hips = form.pixels(wearer.centre + np.array([-1, 1]) * (wearer.seat - 0.1), np.full(2, 0.9))
+    trunk = [*joints[SHOULDERS], *joints[HIPS], *hips, *joints[KNEES][: 2 * wearer.in_dress]]
     lines = [cv2.convexHull(np.round(trunk).astype(np.int32))]
     for arm in ARMS:
         along = np.minimum([0, 1, 2], wearer.sleeve)
@@ -25,7 +27,11 @@ def _held(parts: Labels, form: Form, wearer: Wearer) -> Mask:
         lines.append(sleeve.round().astype(np.int32))
     cv2.fillConvexPoly(worn, lines[0], 1)
     cv2.polylines(worn, lines, True, 1, max(round(0.2 * form.unit), 1))
-    return top & ~touching(top, worn.view(bool))
+    in_hand = np.zeros_like(worn)
+    for palm in joints[PALMS].round().astype(int).tolist():
+        cv2.circle(in_hand, palm, round(GRASP * form.unit), 1, -1)
+    loose = top & ~touching(top, worn.view(bool))
+    return touching(loose, in_hand.view(bool)) if loose.any() else loose
 
 
 def _gaps(image: Pixels, parts: Labels, form: Form) -> Mask:

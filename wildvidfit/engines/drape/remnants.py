@@ -64,6 +64,15 @@ def _pale_print(image: Pixels, parts: Labels, unit: float) -> Mask:
     return found
 
 
+def _specks(parts: Labels, unit: float) -> Mask:
+    """ "Skin" on the top that is thinner than a finger: the strokes of a print, where a fast hand passed."""
+    skin, top = where(parts, Part.HANDS, Part.ARMS), where(parts, Part.TOP, Part.DRESS)
+    box = around(skin & filled_across(top), 0.05 * unit)
+    specks = np.zeros_like(skin)
+    specks[box] = skin[box] & (blurred(top[box], 0.015 * unit) > 0.55)
+    return specks
+
+
 def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
     """The distance of each tint from the nearest of a dye's shades."""
     squares = np.square(shades).sum(1)[:, None] - 2 * shades @ tints.T
@@ -97,8 +106,8 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Label
         amid = (blurred(doubtful[scraps], 0.02 * form.unit) > 0.3) & where(near[scraps], *SUSPECTS)
         solid = (doubtful[scraps] | amid) & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
-    labels[_islands(parts, form.unit, wearer.wears_strap)] = Part.DRESS if wearer.in_dress else Part.TOP
-    labels[_pale_print(image, parts, form.unit)] = Part.DRESS if wearer.in_dress else Part.TOP
+    prints = _islands(parts, form.unit, wearer.wears_strap) | _pale_print(image, parts, form.unit)
+    labels[prints | _specks(labels, form.unit)] = Part.DRESS if wearer.in_dress else Part.TOP
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
         there = form.window(box := around(bare, 0))

@@ -79,7 +79,9 @@ def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Fl
         uncover_below(canvas, overhang)
         return cloth
     old |= trunk & canvas.has(Part.NECK) & (down < fit.hem)
-    return cloth | (grown(old & (down > 0.5) & (down < fit.hem + 0.25), canvas.rim) & ~canvas.has(Part.ARMS))
+    return cloth | (
+        grown(old & (down > 0.5) & (down < fit.hem + 0.25), canvas.rim) & ~canvas.has(Part.ARMS, Part.BACKGROUND)
+    )
 
 
 def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovered: Mask) -> None:
@@ -89,7 +91,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     down = form.down + 0.035 * np.minimum(np.square(across), 1) * ramp(form.down, 0.3, 1)  # hems and stripes bow
     trunk = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (old_sleeves & (trunk_gap < 0))
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
-    trunk |= grown(trunk, canvas.rim) & canvas.has(Part.BACKGROUND)
+    trunk |= canvas.margin(trunk)
     bulk = _bulk(canvas, trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS), trunk_gap)
     if not pattern.sleeve_length:  # what is left of an old sleeve on the far side
         beside = (trunk_gap > 0.05 * unit) & (form.down > ARMPIT) & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import VideoMAEConfig, VideoMAEForPreTraining
 
 from wildvidfit.analysis.geometry import pixel_grid
-from wildvidfit.arrays import Pixels
+from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.stills import open_image
 from wildvidfit.models.backbone import normalise
@@ -27,6 +27,7 @@ class VideoMaeSettings(PairSettings):
     network: dict[str, Any] = field(default_factory=dict)  # for transformers' VideoMAEConfig
     mask_ratio: float = 0.7
     speed: float = 0.01  # the usual motion between frames, as a share of the picture's side
+    flicker: float = 0  # 8-bit levels of blotches, new in each frame, so that it learns to weigh many frames
 
 
 def moving(photo: Pixels, side: int, frames: int, speed: float, random: np.random.Generator) -> Pixels:
@@ -42,12 +43,17 @@ def moving(photo: Pixels, side: int, frames: int, speed: float, random: np.rando
     )
 
 
+def blotches(side: int, frames: int, strength: float, random: np.random.Generator) -> Floats:
+    return np.stack([cv2.resize(random.normal(0, strength, (6, 6, 3)), (side, side)) for _ in range(frames)], dtype="f")
+
+
 class VideoMaeTask(PairTask):
     Settings = VideoMaeSettings
 
     def __init__(self, settings: VideoMaeSettings, data: Sequence[Path], work: Path) -> None:
         require("mask_ratio", 0 < settings.mask_ratio < 1, "between 0 and 1")
         require("speed", 0 <= settings.speed <= 1, "from 0 to 1")
+        require("flicker", 0 <= settings.flicker <= 100, "from 0 to 100")
         if unknown := set(settings.network) - set(VideoMAEConfig().to_dict()):
             raise WildVidFitError(f"Setting 'network': VideoMAEConfig has no '{min(unknown)}'.")
         super().__init__(settings, data, work)
@@ -61,10 +67,11 @@ class VideoMaeTask(PairTask):
         config, settings = self.config, self.settings
         with open_image(self.samples[self.weighted(index, random)].person) as image:
             clip = moving(np.array(image.convert("RGB")), config.image_size, config.num_frames, settings.speed, random)
+        seen = clip + blotches(config.image_size, config.num_frames, random.exponential(settings.flicker), random)
         tokens = (config.image_size // config.patch_size) ** 2 * (config.num_frames // config.tubelet_size)
         # Tokens are hidden one by one, as the guidance hides them.
         hidden = random.permutation(tokens) < np.clip(round(settings.mask_ratio * tokens), 1, tokens - 1)
-        return {"clip": normalise(torch.from_numpy(clip)), "hidden": torch.from_numpy(hidden)}
+        return {"clip": normalise(torch.from_numpy(seen)), "hidden": torch.from_numpy(hidden)}
 
     def loss(self, model: Any, batch: Batch) -> Tensor:
         return model(batch["clip"], bool_masked_pos=batch["hidden"]).loss
