@@ -14,9 +14,9 @@ from wildvidfit.analysis.geometry import View, bounds, chained
 from wildvidfit.arrays import Floats, Pixels
 
 CELL, HURRIED_CELL = 3, 4  # flow pixels to a side of a cell of chances; fast hands need more
-HURRIED = 4  # frames; keyframes come so close together only in fast motion
+HURRIED = 3  # frames; keyframes come so close together only in fast motion
 SLOW = 2  # cells a frame; slower motion hides so little that its flow can be turned round
-MEMORY = 0.7  # how much of a keyframe's answer comes from the frames before it, where the flow holds
+MEMORY = 0.8  # how much of a keyframe's answer comes from the frames before it, where the flow holds
 
 
 @dataclass(frozen=True)

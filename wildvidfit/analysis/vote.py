@@ -31,8 +31,10 @@ def _opinion(other: Labelled, view: View, cells: View, way: Floats, own: Floats,
     """The other frame's labels in this one's view. `way` leads there; `own` and `theirs` are the cells' colours."""
     lost = np.maximum.reduce(cv2.split(cv2.absdiff(pulled(theirs, way), own))) > SAME_COLOUR
     places = cv2.transform(pixel_grid(cells.size) + way, cells.to(other.view))
-    opinion = cv2.remap(other.labels, warped(places, cells.to(view), view.size), None, cv2.INTER_NEAREST)
-    return opinion | warped(lost * np.uint8(ABSTAINS), cells.to(view), view.size) // 128 * np.uint8(ABSTAINS)
+    enlarge = cells.to(view)
+    columns, rows = (warped(axis, enlarge, view.size) for axis in cv2.split(places))
+    unsure = warped(lost * np.uint8(ABSTAINS), enlarge, view.size)
+    return cv2.remap(other.labels, columns, rows, cv2.INTER_NEAREST) | (unsure > 127) * np.uint8(ABSTAINS)
 
 
 def _outvoted(before: Labelled | None, now: Labelled, after: Labelled | None) -> Labelled:

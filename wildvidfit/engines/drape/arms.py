@@ -102,7 +102,7 @@ class Arm:
             return np.zeros_like(self.bare)
         canvas = self._canvas
         sleeve = self._kept_sleeve | (grown(self._kept_sleeve, canvas.rim) & canvas.has(Part.ARMS))
-        sleeve |= canvas.margin(self._kept_sleeve)
+        sleeve |= grown(self._kept_sleeve, 1) & canvas.has(Part.BACKGROUND)
         if self._is_shorter(pattern):
             return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)
         if not self._is_longer(pattern):

@@ -43,9 +43,9 @@ class Canvas:
     def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats) -> None:
         self.wearer, self._backdrop, self.slide = wearer, backdrop, slide
         self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
-        old = crop.parts * ~backdrop.recognised(crop, where(crop.parts, *CLOTHES))
-        old = without_intruders(crop.image, as_worn(old, self.form, wearer), self.form, wearer)
+        old = without_intruders(crop.image, as_worn(crop.parts, self.form, wearer), self.form, wearer)
         old = reclaimed(crop.image, old, self.form, wearer)
+        old *= ~backdrop.recognised(crop, where(old, *CLOTHES))
         self.crop = replace(crop, parts=old)
         self.unit = self.form.unit
         self.rim = max(1.0, 0.011 * self.unit)  # how far the old garment's colour bleeds past its labels
@@ -76,13 +76,6 @@ class Canvas:
 
     def has(self, *parts: Part) -> Mask:
         return where(self.parts, *parts)
-
-    def margin(self, old: Mask) -> Mask:
-        """The scenery that new cloth covers beside some old: a pixel, or the whole rim in a slit beside an arm, which
-        has no clean scenery to wash it with."""
-        scenery = self.has(Part.BACKGROUND)
-        slits = ~grown(~grown(~scenery, 0.03 * self.unit), 0.03 * self.unit)
-        return scenery & (grown(old, 1) | (slits & grown(old, 1.5 * self.rim)))
 
     def lay(self, cover: Mask | Floats, colours: Floats, part: Part, box: Box = np.s_[:, :]) -> None:
         """Soft at its edge, and under whatever is in front. `cover` is 0 to 1; it and `colours` span `box`."""

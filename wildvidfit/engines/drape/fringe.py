@@ -8,28 +8,29 @@ from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fields import ramp
 
 
+def _dot(first: Floats, second: Floats) -> Floats:
+    return np.einsum("ij,ij->i", first, second)
+
+
 def wash_fringe(old: Pixels, parts: Labels, new: Floats, fringe: Mask, nearness: Floats, reach: float) -> Mask:
     """A pixel of `fringe` that leans towards the old cloth's colour takes that of the scenery `reach` further out.
 
     `nearness` rises towards the cloth. It changes `new`, and tells where.
     """
-    washed, (height, width) = np.zeros_like(fringe), fringe.shape
-    if (points := cv2.findNonZero(fringe.view(np.uint8))) is None:
-        return washed
-    columns, rows = points.reshape(-1, 2).T
-
-    def moved(x: Floats | int, y: Floats | int) -> tuple[np.ndarray, np.ndarray]:
-        return (rows + y + 0.5).astype(int).clip(0, height - 1), (columns + x + 0.5).astype(int).clip(0, width - 1)
-
-    x, y = nearness[moved(1, 0)] - nearness[moved(-1, 0)], nearness[moved(0, 1)] - nearness[moved(0, -1)]
-    step = reach / (np.hypot(x, y) + 1e-6)
-    inner, outer = moved(step * x, step * y), moved(-step * x, -step * y)
-    scenery = old[outer].astype(np.float32)
-    seen, cloth = old[rows, columns] - scenery, old[inner] - scenery
-    share = ramp((seen * cloth).sum(1) / (np.square(cloth).sum(1) + 100), 0.02, 0.12)
+    washed, width = np.zeros_like(fringe), fringe.shape[1]
+    rows, columns = np.divmod(np.flatnonzero(fringe), width)
+    x, y = (cv2.Sobel(nearness, -1, across, 1 - across, ksize=1)[fringe] for across in (1, 0))
+    # From the cloth, through the pixel, to the scenery and further into it.
+    steps = np.array([[1], [0], [-1], [-1.6]], np.float32) * reach / (np.hypot(x, y) + 1e-6)
+    places = np.ravel_multi_index(
+        ((rows + steps * y + 0.5).astype(int), (columns + steps * x + 0.5).astype(int)), fringe.shape, mode="clip"
+    )
+    inner, seen, scenery, further = old.reshape(-1, 3).take(places, 0).astype(np.float32)
+    tinge, cloth, clutter = seen - scenery, inner - scenery, further - scenery
+    share = ramp(_dot(tinge, cloth) / (_dot(cloth, cloth) + 100), 0.02, 0.12)
     # In clutter, what lies further out says nothing of what lay here, and a fringe does not show.
-    share *= ramp(abs(old[moved(-1.6 * step * x, -1.6 * step * y)] - scenery).max(1), 30, 15)
-    share *= where(parts[inner], *CLOTHES) & where(parts[outer], Part.BACKGROUND)
-    new[rows, columns] -= share[:, None] * seen
-    washed[rows, columns] = share > 0
+    share *= ramp(np.sqrt(_dot(clutter, clutter)), 45, 22)
+    share *= where(parts.take(places[0]), *CLOTHES) & where(parts.take(places[2]), Part.BACKGROUND, Part.ARMS)
+    new[rows, columns] -= share[:, None] * tinge
+    washed[fringe] = share > 0
     return washed

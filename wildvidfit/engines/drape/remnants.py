@@ -1,4 +1,4 @@
-"""Scraps of old cloth that the analyser took for skin, hair or a thing carried. Left alone, they would show."""
+"""Scraps of old cloth that the analyser took for skin, hair, a thing carried or a gap. Left alone, they would show."""
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
 
-SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED)
+SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED, Part.BACKGROUND)
+SLIT = 0.04  # torso lengths; only scenery that is hemmed in so closely is suspect
 # Distances between `_tints`. A head has many colours, so it must stand further from the dye.
 ALIKE, DISTINCT = 18, {Part.FACE: 36, Part.HAIR: 36}
 MOTTLE = {Part.HAIR: 20, Part.CARRIED: 20}  # how far their own shadows and patterns stray
@@ -100,10 +101,11 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Label
         box = around(where(parts, *group), 0.1 * form.unit)
         near, cloth = parts[box], where(parts[box], *group)
         doubtful = where(near, *(part for part in SUSPECTS if reach[part])) & grown(cloth, 0.1 * form.unit)
+        doubtful &= (closed_in := ~grown(~grown(~where(near, Part.BACKGROUND), SLIT * form.unit), SLIT * form.unit))
         doubtful[doubtful] = _nearest_shade(_tints(image[box][doubtful]), shades) < reach.take(near[doubtful])
         scraps = around(doubtful, 0.03 * form.unit)
         # A speck of doubt is a shadow between fingers, and a speck amid doubt is cloth too.
-        amid = (blurred(doubtful[scraps], 0.02 * form.unit) > 0.3) & where(near[scraps], *SUSPECTS)
+        amid = (blurred(doubtful[scraps], 0.02 * form.unit) > 0.3) & where(near[scraps], *SUSPECTS) & closed_in[scraps]
         solid = (doubtful[scraps] | amid) & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     prints = _islands(parts, form.unit, wearer.wears_strap) | _pale_print(image, parts, form.unit)

@@ -91,7 +91,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     down = form.down + 0.035 * np.minimum(np.square(across), 1) * ramp(form.down, 0.3, 1)  # hems and stripes bow
     trunk = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (old_sleeves & (trunk_gap < 0))
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
-    trunk |= canvas.margin(trunk)
+    trunk |= grown(trunk, 1) & canvas.has(Part.BACKGROUND)
     bulk = _bulk(canvas, trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS), trunk_gap)
     if not pattern.sleeve_length:  # what is left of an old sleeve on the far side
         beside = (trunk_gap > 0.05 * unit) & (form.down > ARMPIT) & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
