@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import CLOTHES, Part
-from wildvidfit.analysis.geometry import chained, shift
+from wildvidfit.analysis.geometry import chained, sampled, shift
 from wildvidfit.arrays import Floats, Labels, Pixels
 
 COLOUR_SAY = 2.0  # the most that colour can shift the log odds
@@ -33,12 +33,6 @@ def _local_colours(planes: Floats, colours: Floats) -> Floats:
         np.multiply(weights, term, out=sums)
     blurred = cv2.blur(spaced.reshape(-1, planes.shape[2]), (REACH, REACH), borderType=cv2.BORDER_CONSTANT)
     return blurred.reshape(len(terms), len(planes), -1)
-
-
-def _sampled(planes: Floats, columns: Floats, rows: Floats) -> Floats:
-    """Bilinear samples. Rows are numbered on from one plane to the next."""
-    grid = (np.resize(places, (len(places) // 256 + 1, 256)) for places in (columns, rows))  # OpenCV wants short sides
-    return cv2.remap(planes.reshape(-1, planes.shape[2]), *grid, cv2.INTER_LINEAR).ravel()[: len(rows)]
 
 
 def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixels) -> Labels:
@@ -76,7 +70,8 @@ def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixe
         local = local[:4] / (local[4] + 1e-9)
         colour, variance = local[:3], np.maximum(local[3] - np.square(local[:3]).sum(0), 0) / 3 + 60
         off, spread = np.square(seen - colour.take(number, 1)).sum(0), variance.take(number)
-        prior = np.log(_sampled(planes, columns, rows + (choice * height).astype(np.float32).take(number)) + 1e-4)
+        stacked_rows = rows + (choice * height).astype(np.float32).take(number)
+        prior = np.log(sampled(planes.reshape(-1, width), columns, stacked_rows) + 1e-4)
         return colour, variance, prior, -2.5 * np.log(1 + off / (4 * spread)) - 0.4 * np.log(spread)
 
     second = likeliest[doubtful].argmax(1)

@@ -84,7 +84,9 @@ class Canvas:
         softness = min(self.wearer.softness, 0.008 * self.unit)
         if softness > 0.75:
             colours = blurred(colours, np.sqrt(softness**2 - 0.45))
-        alpha = blurred(cover, max(0.6, 0.85 * softness))
+        alpha = blurred(cover, edge := max(0.6, 0.85 * softness))
+        if (front := self.in_front[box]).any():  # it runs on behind, so no old cloth may show through beside it
+            alpha = np.minimum(alpha / np.maximum(1 - blurred(front, edge), 0.7), 1)
         self.image[box] = cv2.blendLinear(colours + self._grain[box], self.image[box], alpha, 1 - alpha)
         np.copyto(self.parts[box], np.uint8(part), where=region)
         np.copyto(self._clothed[box], part in CLOTHES, where=region)
@@ -116,6 +118,14 @@ class Canvas:
         shaded = cv2.multiply(colours + 14, cv2.merge([cv2.exp(light)] * 3))
         return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
 
+    def _wash(self, box: Box, region: Mask, nearness: Floats) -> None:
+        """The old garment's fringe, and its outermost pixels, which would show through the new one's soft edge."""
+        old = self.crop.image[box], self.crop.parts[box]
+        scenery = where(old[1], Part.BACKGROUND)
+        fringe = (scenery & (nearness > 0.01) & ~self._touched[box]) | (region & grown(scenery, 1))
+        fringe &= ~self.in_front[box] & ~self._clothed[box]
+        self._touched[box] |= wash_fringe(*old, self.image[box], fringe, nearness, 1.5 * self.rim + 1)
+
     def lay_cloth(
         self,
         region: Mask,
@@ -135,13 +145,11 @@ class Canvas:
         # Labels are ragged where cloth is not. What is in front counts as cloth, which runs on behind it.
         whole = region | (in_front & grown(region, 0.03 * self.unit))
         scenery, fine = where(self.parts[box], Part.BACKGROUND), blurred(whole, 0.011 * self.unit)
-        fringe = (fine > 0.01) & where(self.crop.parts[box], Part.BACKGROUND) & ~self._touched[box] & ~in_front
-        old = self.crop.image[box], self.crop.parts[box]
-        self._touched[box] |= wash_fringe(*old, self.image[box], fringe, fine, 1.5 * self.rim + 1)
+        self._wash(box, region, fine)
         # Against the scenery the broad outline leads, as far as it can without leaving old cloth in view. It is the
         # whole person's, or it would round off each cuff and notch each shoulder.
         broad = np.minimum(blurred(whole | ~scenery, 0.028 * self.unit), 1.4 * fine)
-        outline = chosen(scenery, 0.3 * fine + 0.7 * broad - 0.03, fine)
+        outline = chosen(scenery, 0.3 * fine + 0.7 * broad - 0.08, fine)
         cover = ramp(outline, 0.42 - 9 / self.unit, 0.42 + 9 / self.unit) * (
             region | ~where(self.parts[box], Part.SHOES)
         )

@@ -31,6 +31,6 @@ def wash_fringe(old: Pixels, parts: Labels, new: Floats, fringe: Mask, nearness:
     # In clutter, what lies further out says nothing of what lay here, and a fringe does not show.
     share *= ramp(np.sqrt(_dot(clutter, clutter)), 45, 22)
     share *= where(parts.take(places[0]), *CLOTHES) & where(parts.take(places[2]), Part.BACKGROUND, Part.ARMS)
-    new[rows, columns] -= share[:, None] * tinge
+    new[rows, columns] += share[:, None] * (scenery - new[rows, columns])
     washed[fringe] = share > 0
     return washed

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from wildvidfit.analysis.geometry import sampled
 from wildvidfit.analysis.light import BARE_REDNESS, REDNESS
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp
@@ -10,12 +11,13 @@ from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp
 STRONG_DYE = 55  # levels from grey
 
 
-def _colours_near(image: np.ndarray, region: Mask, cells: tuple[np.ndarray, ...], step: int) -> tuple[Floats, Floats]:
-    """At those cells of `step` pixels: the region's mean colour close by, and its variance."""
+def _colours_near(image: np.ndarray, region: Mask, pixels: tuple[np.ndarray, ...], step: int) -> tuple[Floats, Floats]:
+    """At those pixels: the region's mean colour within a few steps, and its variance."""
     colours, weights = image[::step, ::step].astype(np.float32), region[::step, ::step].astype(np.float32)
     terms = cv2.merge([*cv2.split(colours), cv2.transform(np.square(colours), np.ones((1, 3)))])
-    total = blurred(weights, 2.5)[cells][:, None]
-    means = blurred(terms * cv2.merge([weights] * 4), 2.5)[cells] / (total + 1e-6)
+    rows, columns = (place.astype(np.float32) / step for place in pixels)
+    total = sampled(blurred(weights, 2.5), columns, rows)[:, None]
+    means = sampled(blurred(terms * cv2.merge([weights] * 4), 2.5), columns, rows) / (total + 1e-6)
     variance = means[:, 3] - np.square(means[:, :3]).sum(1)
     return means[:, :3], np.where(total[:, 0] > 0.02, variance, 1e6)
 
@@ -32,10 +34,9 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     box, step = around(edge, 4 * reach), max(round(reach / 2), 1)
     old, new, in_front = old[box], new[box], front[box]
     pixels = np.nonzero(edge[box])
-    cells = pixels[0] // step, pixels[1] // step
     pure_cloth = replaced[box] & ~near_front[box]
-    body, body_variance = _colours_near(old, in_front & ~grown(replaced[box], reach / 2), cells, step)
-    cloth, cloth_variance = _colours_near(old, pure_cloth, cells, step)
+    body, body_variance = _colours_near(old, in_front & ~grown(replaced[box], reach / 2), pixels, step)
+    cloth, cloth_variance = _colours_near(old, pure_cloth, pixels, step)
     seen, laid, apart = old[pixels] - cloth, new[pixels], body - cloth
     contrast = np.square(apart).sum(1) + 1e-3
     share = (seen * apart).sum(1) / contrast
@@ -48,7 +49,7 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
         (redder > BARE_REDNESS) & ~in_front[pixels], np.minimum(share, seen @ REDNESS / np.maximum(redder, 1)), share
     )
     share = np.where(in_front[pixels], ramp(share, 0.1, 0.7), ramp(share, 0.25, 0.95))[:, None]
-    behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, cells, step)[0], laid)
+    behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, pixels, step)[0], laid)
     mixed = behind + share * (body + share**2 * (old[pixels] - body) - behind)
     new[pixels] = laid + sure * (mixed - laid)
     return edge
@@ -85,7 +86,7 @@ def replace_spill(
     off_hue = colours - colours.mean(1, keepdims=True) - keyed[:, None] * chroma  # a dye's hue shifts in shadow
     share = np.clip((keyed - own) / max(1 - own, 0.5), 0, 1.2)
     sure = (ramp(share, 0.12, 0.22) * ramp(np.linalg.norm(off_hue, axis=1), 40, 25))[:, None]
-    behind = _colours_near(new[box], removed[box], (pixels[0] // step, pixels[1] // step), step)[0]
+    behind = _colours_near(new[box], removed[box], pixels, step)[0]
     if pure is None:
         colours -= off_hue
     else:  # a hand's own hue is no fault, and its edge is soft already

@@ -61,8 +61,8 @@ def neck_light(aside: Floats, down: Floats) -> Floats:
     return throat + bones - 0.09 * np.exp(-np.square(off / 0.025) - np.square((down - 0.1) / 0.025))
 
 
-def _tone(canvas: Canvas, region: Mask, part: Part) -> Floats:
-    """The person's usual one, which runs into the real skin that it meets."""
+def _tone(canvas: Canvas, region: Mask, part: Part) -> tuple[Floats, Floats | float]:
+    """The person's usual one, which runs into the real skin that it meets; and how much shading it still needs."""
     usual = canvas.wearer.skin
     tone = cv2.merge([np.full(region.shape, level, np.float32) for level in usual])
     real = ~grown(~where(canvas.crop.parts, *JOINS[part]), 2 * canvas.rim) & grown(region, 0.08 * canvas.unit)
@@ -71,9 +71,10 @@ def _tone(canvas: Canvas, region: Mask, part: Part) -> Floats:
     # Socks and tights are labelled as legs, too.
     real[real] = (abs(seen / lightness[:, None] - usual / usual.sum()).max(1) < 0.09) & (lightness > 0.55 * usual.sum())
     if not real.any():
-        return tone
-    nearness = 0.9 * np.square(1 - ramp(depth(~real), 0, BLENDS[part] * canvas.unit))
-    return cv2.blendLinear(spread(canvas.crop.image, real), tone, nearness, 1 - nearness)
+        return tone, 1
+    away = depth(~real) / np.float32(canvas.unit)
+    nearness = 0.95 * np.square(1 - ramp(away, 0, BLENDS[part]))
+    return cv2.blendLinear(spread(canvas.crop.image, real), tone, nearness, 1 - nearness), ramp(away, 0.01, 0.12)
 
 
 def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part) -> None:
@@ -87,7 +88,9 @@ def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part) ->
     slope = cv2.Sobel(body, -1, 0, 1) - np.float32(canvas.wearer.side_light) * cv2.Sobel(body, -1, 1, 0)
     light = np.maximum(light[box] + 0.6 * blurred(canvas.shading.light, 0.03 * unit) + 0.002 * unit * slope, 0.3)
     haze = min(canvas.wearer.haze, float(canvas.wearer.skin.min()))
-    colours = haze + (_tone(canvas, region, part) - haze) * cv2.merge([cv2.pow(light, power) for power in REDDENING])
+    tone, unshaded = _tone(canvas, region, part)
+    light = 1 + (light - 1) * unshaded
+    colours = haze + (tone - haze) * cv2.merge([cv2.pow(light, power) for power in REDDENING])
     outline = ramp(blurred(region | canvas.has(*SKIN), 0.012 * unit), 0.5 - 18 / unit, 0.5 + 18 / unit)
     # Against the scenery the outline is smoothed, which may add a pixel.
     outline = np.maximum(outline, region & ~canvas.has(Part.BACKGROUND))

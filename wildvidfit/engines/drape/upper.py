@@ -90,6 +90,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     half_width, across, trunk_gap = _trunk_outline(canvas)
     down = form.down + 0.035 * np.minimum(np.square(across), 1) * ramp(form.down, 0.3, 1)  # hems and stripes bow
     trunk = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (old_sleeves & (trunk_gap < 0))
+    trunk |= old_sleeves & grown(trunk, 2) & ~uncovered & (form.down < ARMPIT)  # or the seam would gape
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
     trunk |= grown(trunk, 1) & canvas.has(Part.BACKGROUND)
     bulk = _bulk(canvas, trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS), trunk_gap)
