@@ -60,7 +60,8 @@ def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixe
     (scale, _, left), (_, _, top) = cv2.invertAffineTransform(to_image).tolist()
     rows, columns = (place.astype(np.float32) * scale for place in np.divmod(pixels, size[0]))
     rows, columns = (rows + top).clip(0, height - 1), (columns + left).clip(0, width - 1)
-    seen = COLOUR_SPACE @ image.reshape(-1, 3).take(pixels, 0).T
+    # Not `@`, which would leave BLAS's threads spinning on the core that the network needs.
+    seen = np.einsum("ij,kj->ik", COLOUR_SPACE, image.reshape(-1, 3).take(pixels, 0).astype(np.float32), order="C")
     sums = _local_colours(planes, cv2.transform(colours, COLOUR_SPACE))
 
     def evidence(choice: np.ndarray) -> tuple[Floats, Floats, Floats, Floats]:
