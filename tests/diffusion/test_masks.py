@@ -10,9 +10,9 @@ from small_models import draw_person, make_garment, standing_pose
 
 from wildvidfit.analysis.body import CLOTHES, Joint, Part, Pose, where
 from wildvidfit.analysis.garment.types import Category, Kind
-from wildvidfit.analysis.geometry import View, warped_labels
+from wildvidfit.analysis.geometry import View, bounds, shift, warped_labels
 from wildvidfit.analysis.masks import ALWAYS_SPARED, Room, paste_alpha, steady_masks, try_on_mask
-from wildvidfit.analysis.plan import plan_views
+from wildvidfit.analysis.plan import plan_views, riding_views
 from wildvidfit.analysis.track import Record
 
 POSE = standing_pose()
@@ -128,3 +128,16 @@ def test_the_mask_stays_clear_of_a_planned_crops_edge(room):
     (view,) = plan_views(track, {room.category}, (900, 900), (192, 256), [room])
     mask = try_on_mask(warped_labels(parts, placed.to(view), view.size), pose.moved(view.from_source), room)
     assert mask.any() and mask[1:-1, 1:-1].sum() == mask.sum()
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.integers(0, 99), st.integers(1, 150))
+def test_a_crop_holds_every_box_while_the_chest_keeps_its_place(seed, length):
+    random = np.random.default_rng(seed)
+    poses = [POSE.moved(shift(*step)) for step in random.normal(0, 6, (length, 2)).cumsum(0)]
+    boxes = np.array([bounds(pose.joints) + random.uniform(0, 20, (2, 2)) * [[-1], [1]] for pose in poses])
+    views = riding_views(boxes, poses, (192, 256))
+    for view, box in zip(views, boxes, strict=True):
+        assert (view.box[0] <= box[0] + 1e-2).all() and (view.box[1] >= box[1] - 1e-2).all()
+    chests = [pose.moved(view.from_source).chest for pose, view in zip(poses, views, strict=True)]
+    assert (abs(np.diff(chests, axis=0)) < 0.1).all()

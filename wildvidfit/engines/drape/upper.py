@@ -110,10 +110,11 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     else:
         cloth = _top_outline(canvas, fit, trunk, across, down) & ~bared
     if not pattern.opening:  # else the old top is still worn, with its collar
-        old_collar = grown(bared & canvas.has(*CLOTHES), 2 * canvas.rim) & bared & ~canvas.has(Part.BACKGROUND)
+        old_collar = grown(bared & canvas.has(*CLOTHES), 2 * canvas.rim) & ~canvas.has(Part.BACKGROUND)
+        old_collar &= bared | (cloth & grown(bared, 2))  # skin runs on under the new cloth's soft edge
         neckline.bare(old_collar & ~armholes & ~(canvas.has(Part.NECK) & neckline.is_old))
     if armholes.any():
-        _bare_shoulders(canvas, armholes & (trunk | uncovered))
+        _bare_shoulders(canvas, (armholes | (cloth & grown(armholes, 2))) & (trunk | uncovered))
     canvas.cast_shadow(cloth, ~canvas.has(Part.BACKGROUND, Part.ARMS) & ~(cloth & bool(pattern.opening)))
     free = profile(down, [fit.collar + 0.05, 0.2, 0.6, fit.hem], [0, 1, 1, 0])  # the collar and hem stay put
     aside, lower = neckline.pull(wearer.centre + DEPTH * wearer.chest * np.sin(form.pose.facing))

@@ -1,0 +1,67 @@
+"""Where the new garment ends: against scenery, at its seams, and where the analyser's labels are wrong."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from drawn import MAGENTA, OLD_TOP, WALL, core, crop_of, dressed, mannequin, shows, top
+
+from wildvidfit.analysis.body import HIPS, SHOULDERS, Part, where
+from wildvidfit.engines.drape.backdrop import Backdrop
+from wildvidfit.engines.drape.fields import grown
+
+
+def greenness(image):
+    red, green, blue = cv2.split(image.astype(np.float32))
+    return green - np.maximum(red, blue)
+
+
+@pytest.mark.parametrize("blur", [0.6, 1.2])
+def test_the_old_outline_leaves_no_fringe_and_is_not_fattened(blur):
+    crop = crop_of(mannequin(1.93))
+    crop = replace(crop, image=cv2.GaussianBlur(crop.image, (0, 0), blur))
+    after, old = dressed(crop, top("long")), crop.parts == Part.TOP
+    beside = (crop.parts == Part.BACKGROUND) & grown(old, 3) & ~grown(~old & (crop.parts != Part.BACKGROUND), 8)
+    assert (greenness(crop.image)[beside] > 8).mean() > 0.2 and (greenness(after)[beside] > 8).mean() < 0.02
+    assert shows(after, MAGENTA)[beside & ~grown(old, 1)].mean() < 0.1
+
+
+def test_no_old_cloth_shows_through_a_seam_or_round_the_neck():
+    crop = crop_of(mannequin())
+    pale = top()
+    pale.image[:] = 235
+    rows = np.arange(len(crop.parts))[:, None] < crop.pose.joints[SHOULDERS, 1].mean() + 0.1 * crop.pose.torso_length
+    assert greenness(dressed(crop, pale))[core(core(crop.parts == Part.TOP)) & rows].max() < 6
+
+
+def test_old_cloth_that_was_taken_for_a_gap_is_covered():
+    crop = crop_of(mannequin())
+    x, y = crop.pose.chest.astype(int)
+    parts = crop.parts.copy()
+    parts[slit := np.s_[y : y + 50, x + 20 : x + 29]] = Part.BACKGROUND
+    assert greenness(dressed(replace(crop, parts=parts), top()))[slit].max() < 0
+
+
+def test_a_corner_of_the_top_that_is_cut_off_from_the_rest_is_still_dressed():
+    crop = crop_of(mannequin(), reach=((0.7, 0.5, 0), (0.7, 0.5, 0)))
+    row = round(crop.pose.joints[HIPS, 1].mean() - 0.25 * crop.pose.torso_length)
+    edge = np.flatnonzero(crop.parts[row] == Part.TOP)[-1]
+    parts, image = crop.parts.copy(), crop.image.copy()
+    for picture, arm, cloth in ((parts, Part.ARMS, Part.TOP), (image, (200, 150, 120), OLD_TOP)):
+        picture[row - 40 : row, edge : edge + 8], picture[row - 35 : row - 5, edge + 8 : edge + 20] = arm, cloth
+    after = dressed(replace(crop, image=image, parts=parts), top())
+    assert shows(after, OLD_TOP)[core(parts == Part.TOP)].sum() == 0
+
+
+def test_a_remembered_detail_of_the_scenery_is_told_from_cloth_of_its_colour():
+    crop = crop_of(mannequin())
+    poster = np.full_like(crop.image, WALL)
+    poster[(np.indices(crop.parts.shape) // 6).sum(0) % 2 == 0] = np.median(crop.image[crop.parts == Part.TOP], 0)
+    backdrop = Backdrop()
+    backdrop.remember(replace(crop, image=poster, parts=np.zeros_like(crop.parts)), move=False)
+    scenery, cloth = where(crop.parts, Part.BACKGROUND), where(crop.parts, Part.TOP)
+    seen, stray = replace(crop, image=np.where(scenery[..., None], poster, crop.image)), scenery & grown(cloth, 12)
+    found = backdrop.recognised(seen, cloth | stray)
+    assert found[stray].mean() > 0.8 and found[cloth].mean() < 0.02
+    assert not Backdrop().recognised(seen, cloth | stray).any()
