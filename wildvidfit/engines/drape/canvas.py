@@ -118,13 +118,13 @@ class Canvas:
         shaded = cv2.multiply(colours + 14, cv2.merge([cv2.exp(light)] * 3))
         return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
 
-    def _wash(self, box: Box, region: Mask, nearness: Floats) -> None:
+    def _wash(self, box: Box, region: Mask) -> None:
         """The old garment's fringe, and its outermost pixels, which would show through the new one's soft edge."""
         old = self.crop.image[box], self.crop.parts[box]
-        scenery = where(old[1], Part.BACKGROUND)
+        scenery, nearness = where(old[1], Part.BACKGROUND), blurred(region, 2 * self.rim)
         fringe = (scenery & (nearness > 0.01) & ~self._touched[box]) | (region & grown(scenery, 1))
         fringe &= ~self.in_front[box] & ~self._clothed[box]
-        self._touched[box] |= wash_fringe(*old, self.image[box], fringe, nearness, 1.5 * self.rim + 1)
+        self._touched[box] |= wash_fringe(*old, self.image[box], fringe, nearness, 3.5 * self.rim + 1)
 
     def lay_cloth(
         self,
@@ -145,7 +145,7 @@ class Canvas:
         # Labels are ragged where cloth is not. What is in front counts as cloth, which runs on behind it.
         whole = region | (in_front & grown(region, 0.03 * self.unit))
         scenery, fine = where(self.parts[box], Part.BACKGROUND), blurred(whole, 0.011 * self.unit)
-        self._wash(box, region, fine)
+        self._wash(box, region)
         # Against the scenery the broad outline leads, as far as it can without leaving old cloth in view. It is the
         # whole person's, or it would round off each cuff and notch each shoulder.
         broad = np.minimum(blurred(whole | ~scenery, 0.028 * self.unit), 1.4 * fine)

@@ -13,7 +13,7 @@ def _dot(first: Floats, second: Floats) -> Floats:
 
 
 def wash_fringe(old: Pixels, parts: Labels, new: Floats, fringe: Mask, nearness: Floats, reach: float) -> Mask:
-    """A pixel of `fringe` that leans towards the old cloth's colour takes that of the scenery `reach` further out.
+    """A pixel of `fringe` that leans towards the old cloth's colour from that of the scenery `reach` further out, loses that share.
 
     `nearness` rises towards the cloth. It changes `new`, and tells where.
     """
@@ -21,16 +21,17 @@ def wash_fringe(old: Pixels, parts: Labels, new: Floats, fringe: Mask, nearness:
     rows, columns = np.divmod(np.flatnonzero(fringe), width)
     x, y = (cv2.Sobel(nearness, -1, across, 1 - across, ksize=1)[fringe] for across in (1, 0))
     # From the cloth, through the pixel, to the scenery and further into it.
-    steps = np.array([[1], [0], [-1], [-1.6]], np.float32) * reach / (np.hypot(x, y) + 1e-6)
+    steps = np.array([[1], [0], [-1], [-1.4]], np.float32) * reach / (np.hypot(x, y) + 1e-6)
     places = np.ravel_multi_index(
         ((rows + steps * y + 0.5).astype(int), (columns + steps * x + 0.5).astype(int)), fringe.shape, mode="clip"
     )
     inner, seen, scenery, further = old.reshape(-1, 3).take(places, 0).astype(np.float32)
     tinge, cloth, clutter = seen - scenery, inner - scenery, further - scenery
-    share = ramp(_dot(tinge, cloth) / (_dot(cloth, cloth) + 100), 0.02, 0.12)
+    # A dark line of the scenery can pass for a tinge, so less is believed further out.
+    share = (_dot(tinge, cloth) / (_dot(cloth, cloth) + 100)).clip(0, 3 * nearness[fringe])
     # In clutter, what lies further out says nothing of what lay here, and a fringe does not show.
     share *= ramp(np.sqrt(_dot(clutter, clutter)), 45, 22)
     share *= where(parts.take(places[0]), *CLOTHES) & where(parts.take(places[2]), Part.BACKGROUND, Part.ARMS)
-    new[rows, columns] += share[:, None] * (scenery - new[rows, columns])
-    washed[fringe] = share > 0
+    washed[fringe] = tinged = share > 0.01
+    new[washed] = (seen - share[:, None] * cloth)[tinged]
     return washed
