@@ -170,8 +170,9 @@ def test_an_open_jacket_shows_the_old_top_and_not_its_lining():
     crop, jacket = crop_of(mannequin()), replace(top("long"), kind=Kind.JACKET)
     middle = jacket.image.shape[1] // 2
     jacket.image[:, middle - 22 : middle + 22] = 245
+    jacket.image[215:235, middle - 22 : middle + 22] = MAGENTA  # a shadow hides the lining here
     after, (x, y) = dressed(crop, jacket), crop.pose.chest.astype(int)
-    assert shows(after, OLD_TOP)[y, x - 4 : x + 4].all() and shows(after, MAGENTA)[y, [x - 30, x + 30]].all()
+    assert shows(after, OLD_TOP)[y : y + 60, x - 4 : x + 4].all() and shows(after, MAGENTA)[y, [x - 30, x + 30]].all()
     assert not shows(dressed(crop, replace(top("long"), kind=Kind.JACKET)), OLD_TOP)[y, x]
 
 

@@ -8,6 +8,7 @@ import pytest
 from drawn import MAGENTA, OLD_TOP, WALL, core, crop_of, dressed, mannequin, shows, top
 
 from wildvidfit.analysis.body import HIPS, SHOULDERS, Part, where
+from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.fields import grown
 
@@ -25,6 +26,12 @@ def test_the_old_outline_leaves_no_fringe_and_is_not_fattened(blur):
     beside = (crop.parts == Part.BACKGROUND) & grown(old, 3) & ~grown(~old & (crop.parts != Part.BACKGROUND), 8)
     assert (greenness(crop.image)[beside] > 8).mean() > 0.2 and (greenness(after)[beside] > 8).mean() < 0.02
     assert shows(after, MAGENTA)[beside & ~grown(old, 1)].mean() < 0.1
+
+
+def test_a_jacket_stands_further_off_the_body_than_a_top():
+    crop, garments = crop_of(mannequin(1.93)), (top("long"), top("long", kind=Kind.JACKET))
+    close, loose = (shows(dressed(crop, garment), MAGENTA).sum() for garment in garments)
+    assert 1.05 < loose / close < 1.25
 
 
 def test_no_old_cloth_shows_through_a_seam_or_round_the_neck():

@@ -102,14 +102,15 @@ class Arm:
             return np.zeros_like(self.bare)
         canvas = self._canvas
         sleeve = self._kept_sleeve | (grown(self._kept_sleeve, canvas.rim) & canvas.has(Part.ARMS))
-        sleeve |= grown(self._kept_sleeve, 1) & canvas.has(Part.BACKGROUND)
+        sleeve |= grown(self._kept_sleeve, 1 + pattern.ease * canvas.unit) & canvas.has(Part.BACKGROUND)
         if self._is_shorter(pattern):
             return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)
         if not self._is_longer(pattern):
             return sleeve
         # Cloth stands off the skin, less so at the wrist.
-        ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.038, 0.024, 0.012]) * canvas.unit
-        box, over_skin = around(self.bare, 0.04 * canvas.unit), np.zeros_like(sleeve)
+        ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.038, 0.024, 0.012])
+        ease = (ease + pattern.ease) * canvas.unit
+        box, over_skin = around(self.bare, (0.04 + pattern.ease) * canvas.unit), np.zeros_like(sleeve)
         over_skin[box] = depth(~self.bare[box]) <= ease[box]
         return sleeve | (over_skin & (self._limb.along < min(pattern.sleeve_length + 0.15, 1.97)))
 

@@ -13,7 +13,7 @@ def _dot(first: Floats, second: Floats) -> Floats:
 
 
 def wash_fringe(old: Pixels, parts: Labels, new: Floats, fringe: Mask, nearness: Floats, reach: float) -> Mask:
-    """A pixel of `fringe` that leans towards the old cloth's colour from that of the scenery `reach` further out, loses that share.
+    """Each pixel of `fringe` is a mix of the old cloth and the scenery, each `reach` away. The cloth's share goes.
 
     `nearness` rises towards the cloth. It changes `new`, and tells where.
     """

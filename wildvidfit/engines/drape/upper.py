@@ -92,7 +92,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     trunk = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (old_sleeves & (trunk_gap < 0))
     trunk |= old_sleeves & grown(trunk, 2) & ~uncovered & (form.down < ARMPIT)  # or the seam would gape
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
-    trunk |= grown(trunk, 1) & canvas.has(Part.BACKGROUND)
+    trunk |= grown(trunk, 1 + pattern.ease * unit) & canvas.has(Part.BACKGROUND)
     bulk = _bulk(canvas, trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS), trunk_gap)
     if not pattern.sleeve_length:  # what is left of an old sleeve on the far side
         beside = (trunk_gap > 0.05 * unit) & (form.down > ARMPIT) & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
