@@ -27,11 +27,12 @@ def wash_fringe(old: Pixels, parts: Labels, new: Floats, fringe: Mask, nearness:
     )
     inner, seen, scenery, further = old.reshape(-1, 3).take(places, 0).astype(np.float32)
     tinge, cloth, clutter = seen - scenery, inner - scenery, further - scenery
+    mixed = _dot(tinge, cloth) / (_dot(cloth, cloth) + 100)
     # A dark line of the scenery can pass for a tinge, so less is believed further out.
-    share = (_dot(tinge, cloth) / (_dot(cloth, cloth) + 100)).clip(0, 3 * nearness[fringe])
+    share = np.minimum(mixed, 3 * nearness[fringe]) / np.maximum(mixed, 0.05)
     # In clutter, what lies further out says nothing of what lay here, and a fringe does not show.
     share *= ramp(np.sqrt(_dot(clutter, clutter)), 45, 22)
     share *= where(parts.take(places[0]), *CLOTHES) & where(parts.take(places[2]), Part.BACKGROUND, Part.ARMS)
-    washed[fringe] = tinged = share > 0.01
-    new[washed] = (seen - share[:, None] * cloth)[tinged]
+    washed[fringe] = tinged = share > 0.2
+    new[washed] = (seen - share[:, None] * tinge)[tinged]
     return washed
