@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import reduce
+from operator import ior
 
 import numpy as np
 
@@ -58,10 +60,8 @@ SKIN = (Part.FACE, Part.NECK, Part.ARMS, Part.HANDS, Part.LEGS)
 
 def where(labels: Labels, *parts: Part) -> Mask:
     """Where the labels show any of the parts."""
-    found = np.zeros(labels.shape, bool)
-    for part in parts:
-        found |= labels == int(part)  # numpy would widen the labels to compare them with an enum
-    return found
+    matches = [labels == int(part) for part in parts]  # numpy would widen the labels to compare them with an enum
+    return reduce(ior, matches) if matches else np.zeros(labels.shape, bool)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from wildvidfit.analysis.geometry import chained, sampled, shift
 from wildvidfit.arrays import Floats, Labels, Pixels
 
 COLOUR_SAY = 2.0  # the most that colour can shift the log odds
-# Light, shade and prints change a part's lightness more than its hue, so hue counts four times as much.
-COLOUR_SPACE = (2.2 * np.eye(3) - 0.55).astype(np.float32)
+HUE, LIGHTNESS = 2.2, 0.55  # what each counts for: shade and prints change a part's lightness more than its hue
 REACH = 7  # cells over which a part's local colour is gathered
 
 
@@ -60,9 +59,9 @@ def sharp_labels(chances: Floats, colours: Floats, to_image: Floats, image: Pixe
     (scale, _, left), (_, _, top) = cv2.invertAffineTransform(to_image).tolist()
     rows, columns = (place.astype(np.float32) * scale for place in np.divmod(pixels, size[0]))
     rows, columns = (rows + top).clip(0, height - 1), (columns + left).clip(0, width - 1)
-    # Not `@`, which would leave BLAS's threads spinning on the core that the network needs.
-    seen = np.einsum("ij,kj->ik", COLOUR_SPACE, image.reshape(-1, 3).take(pixels, 0).astype(np.float32), order="C")
-    sums = _local_colours(planes, cv2.transform(colours, COLOUR_SPACE))
+    seen = np.ascontiguousarray(image.reshape(-1, 3).take(pixels, 0).T, np.float32)
+    seen = HUE * seen + (LIGHTNESS - HUE) * seen.mean(0)  # `@` would leave BLAS's threads spinning beside the network
+    sums = _local_colours(planes, cv2.transform(colours, HUE * np.eye(3) + (LIGHTNESS - HUE) / 3))
 
     def evidence(choice: np.ndarray) -> tuple[Floats, Floats, Floats, Floats]:
         """For that part of each doubtful cell: its colour and variance, then the log of each pixel's chance, and of

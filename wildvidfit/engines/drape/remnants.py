@@ -17,6 +17,7 @@ SLIT = 0.04  # torso lengths; only scenery that is hemmed in so closely is suspe
 ALIKE, DISTINCT = 18, {Part.FACE: 36, Part.HAIR: 36}
 MOTTLE = {Part.HAIR: 20, Part.CARRIED: 20}  # how far their own shadows and patterns stray
 BAG = 0.12  # torso lengths from edge to middle; a thing so big is no badge, and stays even if its strap is unseen
+SAMPLES = 400  # pixels of a part that tell its colours
 SHADES = (1, 0.7, 0.45)
 TINT = np.array([[55, -55, 0], [0, 55, -55], [7, 13, 3]], np.float32)
 
@@ -24,6 +25,10 @@ TINT = np.array([[55, -55, 0], [0, 55, -55], [7, 13, 3]], np.float32)
 def _tints(colours: np.ndarray) -> Floats:
     """Ratios of colours, which a shadow leaves nearly alone, and a little of their lightness."""
     return np.log(colours + np.float32(FLARE)) @ TINT.T
+
+
+def _few(colours: Pixels) -> Pixels:
+    return colours[:: len(colours) // SAMPLES + 1]
 
 
 def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
@@ -83,7 +88,7 @@ def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
 def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
     """The labels, with those scraps given back to the garment beside them."""
     labels, few_parts, few_colours = parts.copy(), parts[::4, ::4].ravel(), image[::4, ::4].reshape(-1, 3)
-    samples = {part: _tints(few_colours[where(few_parts, part)]) for part in SUSPECTS}
+    samples = {part: _tints(_few(few_colours[where(few_parts, part)])) for part in SUSPECTS}
     samples[Part.NECK] = _tints(wearer.skin[None])  # a high collar can be most of what was taken for the neck
     for group in GARMENT_GROUPS:
         if len(seen := few_colours[where(few_parts, *group)]) < 8:
