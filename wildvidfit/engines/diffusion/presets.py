@@ -37,7 +37,7 @@ def paper(manifest: Manifest) -> dict[str, Any]:
 def shortened(own: DiffusionSettings, steps: int, every: int) -> dict[str, Any]:
     """With anchors, a frame does not depend on its window, so windows need not overlap.
 
-    Guidance is half of the paper's cost, and steadied nothing that shared noise had left: see the method's page.
+    Guidance is half of the paper's cost, and steadied little of what shared noise had left: see the method's page.
     """
     return {
         "attention": "none" if own.attention == "none" else "anchor",
