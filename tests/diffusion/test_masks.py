@@ -141,3 +141,10 @@ def test_a_crop_holds_every_box_while_the_chest_keeps_its_place(seed, length):
         assert (view.box[0] <= box[0] + 1e-2).all() and (view.box[1] >= box[1] - 1e-2).all()
     chests = [pose.moved(view.from_source).chest for pose, view in zip(poses, views, strict=True)]
     assert (abs(np.diff(chests, axis=0)) < 0.1).all()
+
+
+def test_a_bow_does_not_shrink_the_person_in_the_frames_round_it():
+    bowed = POSE.moved(np.array([[1, 0, 0], [0, 0.2, 0.8 * POSE.chest[1]]]))
+    boxes = np.array([bounds(POSE.joints, 10)] * 60)
+    views = riding_views(boxes, [POSE] * 25 + [bowed] * 10 + [POSE] * 25, (192, 256))
+    assert min(view.scale for view in views) > 0.7 * riding_views(boxes, [POSE] * 60, (192, 256))[0].scale

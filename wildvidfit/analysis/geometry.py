@@ -42,9 +42,8 @@ def warped_labels(labels: np.ndarray, matrix: Floats, size: tuple[int, int]) -> 
 def sampled(field: Floats, columns: Floats, rows: Floats) -> Floats:
     """Bilinear samples at a list of places."""
     x, y = (np.resize(places, (len(places) // 256 + 1, 256)) for places in (columns, rows))  # OpenCV wants short sides
-    return cv2.remap(field, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).reshape(-1, *field.shape[2:])[
-        : len(rows)
-    ]
+    samples = cv2.remap(field, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return samples.reshape(-1, *field.shape[2:])[: len(rows)]
 
 
 @dataclass(frozen=True)

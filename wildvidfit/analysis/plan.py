@@ -49,7 +49,9 @@ def riding_views(boxes: Floats, poses: Sequence[Pose], crop_size: tuple[int, int
     Frames that share their noise get a pattern that stays put in the window, so the window must move as the cloth does.
     """
     chests, sides = np.array([pose.chest for pose in poses])[:, None], np.array([[-1], [1]])
-    units = gaussian_filter1d([pose.torso_length for pose in poses], ZOOM_FRAMES, mode="nearest")[:, None, None]
+    units = gaussian_filter1d([pose.torso_length for pose in poses], ZOOM_FRAMES, mode="nearest")
+    # A bow shortens the torso in the picture, and the person is no smaller for that.
+    units = np.maximum(units, 0.75 * maximum_filter1d(units, 2 * FRAMING_FRAMES + 1, mode="nearest"))[:, None, None]
     reaches = maximum_filter1d(sides * (boxes - chests) / units, 4 * FRAMING_FRAMES + 1, axis=0, mode="nearest")
     reaches = gaussian_filter1d(reaches, FRAMING_FRAMES, axis=0, mode="nearest", truncate=2)
     views = []
