@@ -47,9 +47,9 @@ def resized(clip: Path, height: int, frames: int, output: Path) -> Path:
     with av.open(clip) as source, av.open(output, "w") as target:
         own = source.streams.video[0]
         stream = target.add_stream("h264", 30, {"preset": "ultrafast"})
-        stream.width, stream.height = round(own.width * height / own.height / 2) * 2, height
+        stream.cctx.width, stream.cctx.height = round(own.cctx.width * height / own.cctx.height / 2) * 2, height
         for index, frame in enumerate(islice(source.decode(own), frames)):
-            frame.pts, frame.time_base = index, 1 / stream.codec_context.framerate
+            frame.pts, frame.time_base = index, 1 / stream.cctx.framerate
             target.mux(stream.encode(frame))
         target.mux(stream.encode())
     return output

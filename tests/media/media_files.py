@@ -35,7 +35,7 @@ def make_clip(
         height, width = images[0].shape[:2]
         options = options or ({"qp": "8"} if codec == "libx264" else {})
         video = output.add_stream(codec, rate, options, width=width, height=height, time_base=base)
-        video.pix_fmt = layout
+        video.cctx.pix_fmt = layout
         for key, value in tags.items():
             setattr(video.codec_context, key, value)
         if prepare:

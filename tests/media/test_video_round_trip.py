@@ -198,3 +198,15 @@ def test_passes_may_overlap(tmp_path):
     ahead, behind = source.frames(), source.frames()
     next(ahead)
     assert [a.time - b.time for a, b in zip(ahead, behind, strict=False)] == pytest.approx([1 / 30] * 11)
+
+
+@pytest.mark.parametrize("suffix", [".avi", ".mkv", ".mov"])
+def test_tags_in_an_old_code_page_do_no_harm(tmp_path, suffix):
+    def tag(output, video):
+        output.metadata["title"] = video.metadata["title"] = "Caf? cr?me"
+
+    clip = make_clip(tmp_path / f"in{suffix}", sound="aac", prepare=tag)
+    assert b"Caf? cr?me" in clip.read_bytes()
+    clip.write_bytes(clip.read_bytes().replace(b"Caf? cr?me", "Café crème".encode("cp1252")))
+    copy(clip, tmp_path / "out.mp4")
+    assert len(decoded(tmp_path / "out.mp4")) == 12

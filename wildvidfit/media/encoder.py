@@ -76,7 +76,7 @@ class VideoEncoder:
         stack.callback(self._abandon)
         self._output.metadata["comment"] = EDITED
         self._coder = self._stream = self._add_video(self._output)
-        if self._stream.pix_fmt == "yuv444p":
+        if self._stream.cctx.pix_fmt == "yuv444p":
             self.notes.append(
                 f"An odd size ({source.size[0]}x{source.size[1]}) needs H.264's 4:4:4 form, which some players lack. "
                 "A .webm result plays in any browser."
@@ -96,9 +96,9 @@ class VideoEncoder:
         stream: Any = output.add_stream(
             encoder, rate, _OPTIONS[encoder], width=width, height=height, time_base=self._time_base
         )
+        context = stream.cctx
         if encoder == "libx264" and (width % 2 or height % 2):
-            stream.pix_fmt = "yuv444p"
-        context = stream.codec_context
+            context.pix_fmt = "yuv444p"
         context.thread_type = "AUTO"
         if self._aspect:
             context.sample_aspect_ratio = self._aspect
@@ -122,7 +122,7 @@ class VideoEncoder:
             self._mux(packet, packet.pts, duration, is_last)
 
     def write(self, frame: Frame, image: Pixels) -> None:
-        picture = self._converter.to_yuv(image, self._stream.pix_fmt, self._colour)
+        picture = self._converter.to_yuv(image, self._stream.cctx.pix_fmt, self._colour)
         self._last_stamp = max(round(frame.time / self._time_base), self._last_stamp + 1)
         picture.pts, picture.time_base = self._last_stamp, self._time_base
         self._durations[picture.pts] = round(frame.duration / self._time_base), frame.is_last

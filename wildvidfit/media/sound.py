@@ -9,7 +9,7 @@ from typing import Any
 import av
 from av.container import InputContainer, OutputContainer
 
-from wildvidfit.media.timeline import Timeline
+from wildvidfit.media.timeline import Timeline, fraction
 
 TRACK_SKEW = 10  # seconds by which one track may lie ahead of another in a file
 
@@ -28,15 +28,15 @@ class _Track:
 
     def __init__(self, source: av.AudioStream, output: OutputContainer, encoder: str | None, clock: Clock) -> None:
         self.output, self.copies, self.clock = output, encoder is None, clock
-        self.timeline = Timeline(source.time_base or Fraction(1, source.rate), clock.origin)
+        self.timeline = Timeline(fraction(source.time_base) or Fraction(1, source.cctx.rate), clock.origin)
         self.stream: Any
         if encoder is None:
             self.stream = output.add_stream_from_template(source)
         else:
-            layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(source.channels, "stereo")
+            layout = {1: "mono", 6: "5.1", 8: "7.1"}.get(source.cctx.channels, "stereo")
             self.stream = output.add_stream(encoder, 48000, layout=layout, time_base=Fraction(1, 48000))
-            self.stream.bit_rate = 96000 * self.stream.channels
-            self.resampler = av.AudioResampler(self.stream.format, layout, 48000)
+            self.stream.cctx.bit_rate = 96000 * self.stream.cctx.channels
+            self.resampler = av.AudioResampler(self.stream.cctx.format, layout, 48000)
             self.encoded = Timeline(Fraction(1, 48000), 0)
         self.stream.disposition = source.disposition
         if language := source.metadata.get("language"):
@@ -84,21 +84,20 @@ class Sound:
         self._tracks: dict[int, _Track] = {}
         self.notes: list[str] = []
         for number, stream in enumerate(source.streams.audio, 1):
-            if stream.codec_context is None or not stream.rate or not stream.channels:
+            if stream.cctx is None or not stream.cctx.rate or not stream.cctx.channels:
                 self.notes.append(f"Sound track {number} cannot be decoded, and is left out.")
                 continue
-            codec = stream.codec_context.codec.canonical_name
+            codec = stream.cctx.codec.canonical_name
             self._tracks[stream.index] = _Track(stream, output, None if codec in copied else encoder, clock)
             if codec not in copied:
                 self.notes.append(f"The {codec} sound is converted to {encoder.removeprefix('lib')} to suit the file.")
-        streams = [source.streams[index] for index in self._tracks]
-        self._packets = source.demux(streams) if streams else iter(())
+        self._packets = source.demux(tuple(self._tracks)) if self._tracks else iter(())
         self._time, self._end = -math.inf, clock.end + TRACK_SKEW
 
     def write_until(self, time: float) -> None:
         while self._time < min(time, self._end) and (packet := next(self._packets, None)) is not None:
             if packet.size:
-                self._time = self._tracks[packet.stream.index].carry(packet)
+                self._time = self._tracks[packet.stream_index].carry(packet)
 
     def finish(self) -> None:
         for track in self._tracks.values():

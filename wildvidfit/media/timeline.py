@@ -2,6 +2,13 @@
 
 from fractions import Fraction
 
+from av.rational import AVRational
+
+
+def fraction(ratio: AVRational) -> Fraction:
+    """0 where FFmpeg leaves the ratio unset."""
+    return Fraction(ratio.num, ratio.den) if ratio else Fraction(0)
+
 
 class Timeline:
     """Passes rising stamps through. Missing and repeated ones, and jumps back at a splice, are made to rise."""

@@ -21,7 +21,7 @@ from wildvidfit.errors import WildVidFitError
 from wildvidfit.media.base import INSTANT, Frame, Source
 from wildvidfit.media.colour import ColourTags, Converter
 from wildvidfit.media.hdr import HDR_TRANSFERS
-from wildvidfit.media.timeline import Timeline
+from wildvidfit.media.timeline import Timeline, fraction
 
 MAX_SIDE = 8192
 # Only formats that hold their own data: a playlist or concat script would make FFmpeg open what it names.
@@ -36,7 +36,7 @@ INDEXED = ("mov", "matroska")  # formats whose clock never jumps back, so that a
 def open_container(path: Path) -> InputContainer:
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
     try:
-        return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="ignore")
+        return av.open(f"file:{path.absolute()}", container_options=options)
     except av.FFmpegError as error:
         cause = (
             f"{error.strerror}."
@@ -75,10 +75,10 @@ class VideoSource(Source):
             stream = self._stream(container)
             self._check(stream)
             self.frame_count = stream.frames or None
-            rate = stream.average_rate or stream.guessed_rate
-            self.rate = Fraction(rate).limit_denominator(1001) if rate and 0.01 < rate <= 1000 else Fraction(30)
+            rate = fraction(stream.average_rate or stream.guessed_rate)
+            self.rate = rate.limit_denominator(1001) if 0.01 < rate <= 1000 else Fraction(30)
             self.frame_rate = float(self.rate)
-            self._source_base = stream.time_base or FINE_TIME_BASE
+            self._source_base = fraction(stream.time_base) or FINE_TIME_BASE
             # MP4 counts in 32 bits, which a finer clock soon overflows.
             self.time_base = self._source_base if self._source_base.denominator <= 10**6 else FINE_TIME_BASE
             with closing(self._decode(container)) as frames:
@@ -88,7 +88,7 @@ class VideoSource(Source):
             self.origin = start if start > 1 else min(0.0, float((first.pts or 0) * self._source_base))
             self.duration = container.duration / av.time_base if container.duration else None
             self.seeks = container.format.name.startswith(INDEXED)
-            aspect = stream.sample_aspect_ratio or Fraction(1)
+            aspect = fraction(stream.sample_aspect_ratio) or Fraction(1)
         self._coded_size, self._turns = (first.width, first.height), _orientation(first)
         self.size = (first.height, first.width) if self._turns[0] else self._coded_size
         self.pixel_aspect = 1 / aspect if self._turns[0] else aspect
@@ -105,17 +105,18 @@ class VideoSource(Source):
         raise WildVidFitError(f"{self.path} holds no video" + (", only sound." if container.streams.audio else "."))
 
     def _check(self, stream: av.VideoStream) -> None:
-        if stream.codec_context is None:
+        if stream.cctx is None:
             raise WildVidFitError(f"The codec of {self.path} cannot be decoded. Convert it to H.264.")
-        if max(stream.width, stream.height) > MAX_SIDE:
-            raise WildVidFitError(f"{self.path} is {stream.width}x{stream.height}; the limit is {MAX_SIDE} a side.")
+        width, height = stream.cctx.width, stream.cctx.height
+        if max(width, height) > MAX_SIDE:
+            raise WildVidFitError(f"{self.path} is {width}x{height}; the limit is {MAX_SIDE} a side.")
         index = stream.index_entries
         if len(index) and index[-1].pos + index[-1].size > self.path.stat().st_size:
             raise WildVidFitError(f"{self.path} is cut short: its last frames are missing. Copy it again.")
 
     def _decode(self, container: InputContainer) -> Generator[av.VideoFrame, None, None]:
         stream, count = self._stream(container), 0
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         try:
             for packet in container.demux(stream):
                 try:
