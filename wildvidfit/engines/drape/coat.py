@@ -8,8 +8,8 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fabric import reflected
 from wildvidfit.engines.drape.fields import filled_across, grown, ramp, spread
-from wildvidfit.engines.drape.lower import thigh
 from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.trousers import thigh
 
 KNEE = 0.125  # the half width of a trouser leg there, in torso lengths
 
@@ -35,7 +35,7 @@ def uncover_below(canvas: Canvas, coat: Mask) -> None:
         return
     cloth, covered = spread(canvas.image, lower), with_rim & ~canvas.has(Part.ARMS, Part.BACKGROUND)
     canvas.clear(coat)
-    shapes = [thigh(canvas, side, KNEE * unit) | (leg.gap < 0.025 * unit) for side, leg in enumerate(form.legs)]
+    shapes = [thigh(canvas, side, leg, KNEE * unit) | (leg.gap < 0.025 * unit) for side, leg in enumerate(form.legs)]
     if (lower & canvas.has(Part.TROUSERS)).sum() < 0.5 * lower.sum():  # a skirt spans both legs
         shapes[0] = filled_across(shapes[0] | shapes[1])
     for side, (leg, shape) in enumerate(zip(form.legs, shapes, strict=True)):

@@ -35,13 +35,12 @@ class Pattern:
     sleeve_length: float = 0  # 0 for none, 1 at the elbow, 2 at the wrist
     sleeves: tuple[Piece, ...] = ()  # the photo's left, then its right; from the outer edge to the inner
     opening: Piece | None = None  # over the front of a garment that is worn open: 255 where what is under it shows
+    leg_widths: Floats | None = None  # of one trouser leg, as `widths`
 
     @property
     def ease(self) -> float:
         """Torso lengths by which it stands off the old top, over which a jacket is worn."""
         return 0.022 if self.kind is Kind.JACKET else 0
-
-    leg_widths: Floats | None = None  # of one trouser leg, as `widths`
 
 
 @dataclass(frozen=True)

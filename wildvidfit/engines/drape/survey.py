@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -16,7 +17,8 @@ from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
 STRIDE = 3  # frames; nothing that is measured changes faster
-CHEST, SEAT = (0.38, 0.7), (0.85, 1.05)
+CHEST, SEAT, THIGHS = (0.38, 0.7), (0.85, 1.05), (1.05, 1.25)
+WAIST, HIGHEST_WAIST = 0.72, 0.5
 LONG_SLEEVE = 1.7
 LONGEST_TOP = 1.3  # an old top that ends lower is a coat, and is taken off below the new hem
 FOREARM = 0.08  # its usual radius
@@ -30,9 +32,11 @@ class Wearer:
     span: float  # between the shoulder joints, seen square on
     chest: float  # half widths, seen square on
     seat: float
+    hips: float  # the seat without the bulk of a top that hangs over it
     collar: float  # where the shoulders meet the neck
     neckline: float  # the lowest point of the old one; NaN if it shows no skin
     hem: float  # where the old top ends
+    waist: float  # where a new lower garment starts: as high as the old one did
     build: float  # the limbs' thickness, against the usual
     sleeve: float  # how far along the arm the old sleeves reach
     in_dress: bool
@@ -101,7 +105,7 @@ def _softness_and_grain(crop: Crop) -> tuple[float, float]:
     return 1.5 / np.sqrt(ratio**2 - 1), 1.5 * float(np.median(abs(picture - smooth)[::5, ::5]))
 
 
-def _measure(crop: Crop) -> list[float]:
+def _measure(crop: Crop) -> dict[str, Any]:
     step = max(round(crop.pose.torso_length / SURVEY_TORSO), 1)
     parts, image = np.ascontiguousarray(crop.parts[::step, ::step]), crop.image[::step, ::step]
     form = Form(crop.pose.moved(np.eye(2, 3) / step), (parts.shape[1], parts.shape[0]))
@@ -113,6 +117,8 @@ def _measure(crop: Crop) -> list[float]:
     bodice = middle & (form.down < 0.6)
     upper_chest = (abs(form.aside) < 0.3) & (abs(form.down - 0.1) < 0.2)
     top = form.down[middle & (parts == Part.TOP)]
+    lower = form.down[middle & where(parts, Part.TROUSERS, Part.SKIRT)]
+    is_square_on = np.cos(facing) > 0.7
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     throat = (parts == Part.NECK) & (form.down < 0.3) & (abs(form.aside) < 0.3)
     jaw = where(parts, Part.NECK, Part.FACE) & (abs(form.down + 0.25) < 0.1) & (abs(form.aside) < 0.3)
@@ -120,74 +126,86 @@ def _measure(crop: Crop) -> list[float]:
     forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
     skin = image[where(parts, *SKIN)]
     black, white = levels(crop.image)
-    return [
-        form.span / abs(np.cos(facing)) if abs(np.cos(facing)) > 0.8 else np.nan,
-        chest,
-        _extent(form, clothes & ~beside, SEAT)[1],
-        np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
-        np.percentile(form.down[throat], 95) + 0.01 if throat.sum() > 8 and np.cos(facing) > 0.7 else np.nan,
-        np.percentile(top, 96) + 0.03 if len(top) > 20 else np.nan,
-        np.percentile(forearms, 92) / form.unit / FOREARM if len(forearms) > 0.08 * form.unit**2 else np.nan,
-        _sleeve(form, parts),
-        np.mean(parts[bodice] == Part.DRESS) if bodice.any() else np.nan,
-        np.mean(parts[upper_chest] == Part.CARRIED) if upper_chest.any() else np.nan,
-        *_softness_and_grain(crop),
-        centre,
-        form.aside[jaw].mean() - 0.04 * np.sin(facing) if jaw.sum() > 0.02 * form.unit**2 else np.nan,
-        _side_light(image, parts),
-        *(
+    softness, grain = _softness_and_grain(crop)
+    return {
+        "span": form.span / abs(np.cos(facing)) if abs(np.cos(facing)) > 0.8 else np.nan,
+        "chest": chest,
+        "seat": _extent(form, clothes & ~beside, SEAT)[1],
+        "thighs": _extent(form, where(parts, Part.TROUSERS, Part.SKIRT, Part.DRESS, Part.LEGS), THIGHS)[1],
+        "collar": np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
+        "neckline": np.percentile(form.down[throat], 95) + 0.01 if throat.sum() > 8 and is_square_on else np.nan,
+        "hem": np.percentile(top, 96) + 0.03 if len(top) > 20 else np.nan,
+        "waist": np.percentile(lower, 1) if len(lower) > 20 else np.nan,
+        "limbs": np.percentile(forearms, 92) / form.unit / FOREARM if len(forearms) > 0.08 * form.unit**2 else np.nan,
+        "sleeve": _sleeve(form, parts),
+        "dress": np.mean(parts[bodice] == Part.DRESS) if bodice.any() else np.nan,
+        "strap": np.mean(parts[upper_chest] == Part.CARRIED) if upper_chest.any() else np.nan,
+        "softness": softness,
+        "grain": grain,
+        "centre": centre,
+        "neck": form.aside[jaw].mean() - 0.04 * np.sin(facing) if jaw.sum() > 0.02 * form.unit**2 else np.nan,
+        "side_light": _side_light(image, parts),
+        "hands_seen": [
             min((np.linalg.norm(hands - palm, axis=1) < 0.2 * form.unit).sum() / (0.1 * form.unit) ** 2, 1)
             for palm in form.pose.joints[PALMS]
-        ),
-        *(np.percentile(skin, 58, axis=0) if len(skin) > 12 else [np.nan] * 3),
-        black,
-        *white,
-    ]
+        ],
+        "skin": np.percentile(skin, 58, axis=0) if len(skin) > 12 else [np.nan] * 3,
+        "black": black,
+        "white": white,
+    }
 
 
-def _usual(series: Floats, default: float) -> float:
-    return default if np.isnan(series).all() else float(np.nanmedian(series))
-
-
-def _smoothed(series: Floats, sigma: float, default: float = 0) -> Floats:
+def _smoothed(series: Floats, frames: int, sigma: float, default: float | Floats = 0) -> Floats:
+    """A value for each frame, from those of the frames that were measured."""
+    if series.ndim > 1:
+        channels = zip(series.T, np.broadcast_to(default, series.shape[1]), strict=True)
+        return np.transpose([_smoothed(channel, frames, sigma, own) for channel, own in channels])
     known = np.flatnonzero(~np.isnan(series))
     if not len(known):
-        return np.full(len(series), default)
-    return gaussian_filter1d(np.interp(np.arange(len(series)), known, series[known]), sigma, mode="nearest")
+        return np.full(frames, default)
+    return gaussian_filter1d(np.interp(np.arange(frames), STRIDE * known, series[known]), sigma, mode="nearest")
+
+
+def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
+    """What holds for the whole shot."""
+
+    def usual(name: str, default: float) -> float:
+        return default if np.isnan(table[name]).all() else float(np.nanmedian(table[name]))
+
+    span = float(np.clip(usual("span", 0.68), 0.5, 0.95))
+    chest = float(np.clip(usual("chest", 0), 0.42 * span, 0.62 * span))
+    seat = float(np.clip(usual("seat", chest), 0.85 * chest, 1.3 * chest))
+    return {
+        "span": span,
+        "chest": chest,
+        "seat": seat,
+        "hips": min(seat, max(usual("thighs", seat), 0.5 * span)),
+        "collar": float(np.clip(usual("collar", -0.19) - 0.02, -0.22, -0.15)),  # any higher is a hood
+        "neckline": usual("neckline", np.nan),
+        "hem": usual("hem", 1),
+        "waist": float(np.clip(usual("waist", WAIST) - 0.02, HIGHEST_WAIST, WAIST)),
+        "build": float(np.clip((2 * usual("limbs", span / 0.68) + span / 0.68) / 3, 0.68, 1.15)),
+        "sleeve": usual("sleeve", 2),
+        "in_dress": usual("dress", 0) > 0.5,
+        "wears_strap": usual("strap", 0) > 0.03,
+        "softness": usual("softness", 0),
+        "grain": usual("grain", 0),
+    }
 
 
 def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     """Reads the whole shot, then gives the wearer in each of its frames."""
     rows = [None if index % STRIDE else _measure(crop) for index, crop in enumerate(shot)]
-    table = np.full((len(rows), len(rows[0] or ())), np.nan)
-    table[::STRIDE] = rows[::STRIDE]
-    span, chest, seat, collar, neckline, hem, limbs, sleeve, dress, strap, softness, grain, *changing = table.T
-    centre, jaw, side, *rest = changing
-    shoulders = float(np.clip(_usual(span, 0.68), 0.5, 0.95))
-    half_chest = float(np.clip(_usual(chest, 0), 0.42 * shoulders, 0.62 * shoulders))
-    half_seat = float(np.clip(_usual(seat, half_chest), 0.85 * half_chest, 1.3 * half_chest))
-    neck = float(np.clip(_usual(collar, -0.19) - 0.02, -0.22, -0.15))  # any higher is a hood
-    build = float(np.clip((2 * _usual(limbs, shoulders / 0.68) + shoulders / 0.68) / 3, 0.68, 1.15))
-    old = (
-        _usual(neckline, np.nan),
-        _usual(hem, 1),
-        build,
-        _usual(sleeve, 2),
-        _usual(dress, 0) > 0.5,
-        _usual(strap, 0) > 0.03,
-    )
-    fixed = shoulders, half_chest, half_seat, neck, *old, _usual(softness, 0), _usual(grain, 0)
-    hands = np.transpose([_smoothed(series, 3) for series in rest[:2]])
-    skin = np.transpose([_smoothed(series, 3, usual) for series, usual in zip(rest[2:5], USUAL_SKIN, strict=True)])
-    white = np.transpose([_smoothed(series, 5) for series in rest[6:]])
-    varying = zip(
-        np.clip(_smoothed(centre, 12), -0.1, 0.1),
-        np.clip(_smoothed(jaw, 3), -0.08, 0.08),
-        _smoothed(side, 20),
-        hands,
-        skin,
-        _smoothed(rest[5], 1.5),
-        white,
-        strict=True,
-    )
-    return (Wearer(*fixed, *now) for now in varying)
+    measured, frames = list(filter(None, rows)), len(rows)
+    table = {name: np.array([row[name] for row in measured], float) for name in measured[0]}
+    lasting = _lasting(table)
+    changing = {
+        "centre": np.clip(_smoothed(table["centre"], frames, 12), -0.1, 0.1),
+        "neck": np.clip(_smoothed(table["neck"], frames, 3), -0.08, 0.08),
+        "side_light": _smoothed(table["side_light"], frames, 20),
+        "hands_seen": _smoothed(table["hands_seen"], frames, 3),
+        "skin": _smoothed(table["skin"], frames, 3, USUAL_SKIN),
+        "black": _smoothed(table["black"], frames, 1.5),
+        "white": _smoothed(table["white"], frames, 5),
+    }
+    return (Wearer(**lasting, **{name: series[index] for name, series in changing.items()}) for index in range(frames))

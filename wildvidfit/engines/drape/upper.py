@@ -11,7 +11,8 @@ from wildvidfit.engines.drape.coat import uncover_below
 from wildvidfit.engines.drape.fields import around, grown, profile, ramp, rounded
 from wildvidfit.engines.drape.fit import SAME_HEM, Fit
 from wildvidfit.engines.drape.form import DEPTH, apparent_width
-from wildvidfit.engines.drape.lower import bare_legs, skirt_outline
+from wildvidfit.engines.drape.legs import bare_legs
+from wildvidfit.engines.drape.lower import skirt_outline
 from wildvidfit.engines.drape.neckline import Neckline
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.skin import lay_skin, rounding

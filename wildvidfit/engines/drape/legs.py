@@ -1,0 +1,49 @@
+"""Legs: where they lie in their old clothes, and their skin where those are taken off."""
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.body import Part, where
+from wildvidfit.arrays import Mask
+from wildvidfit.engines.drape.canvas import Canvas
+from wildvidfit.engines.drape.fields import around, grown, joined
+from wildvidfit.engines.drape.flesh import LEG, within_outline
+from wildvidfit.engines.drape.form import Limb
+from wildvidfit.engines.drape.skin import lay_skin, limb_light
+
+INSTEP = 0.12  # its width, in torso lengths
+
+
+def fitted_legs(canvas: Canvas) -> list[Limb]:
+    real, trousers, posed = canvas.has(Part.LEGS), where(canvas.crop.parts, Part.TROUSERS), canvas.form.legs
+    sides = [(leg.gap < other.gap) & (leg.gap < 0.4 * canvas.unit) for leg, other in (posed, posed[::-1])]
+    return [
+        within_outline(leg, trousers & own, real & own, canvas.unit, LEG) for leg, own in zip(posed, sides, strict=True)
+    ]
+
+
+def _instep(canvas: Canvas, side: int, leg: Limb, old: Mask) -> Mask:
+    """From the ankle to where the old cloth met the shoe, which a long hem hides most of."""
+    instep, own = np.zeros(old.shape, np.uint8), canvas.form.legs[side].gap < canvas.form.legs[1 - side].gap
+    meeting = canvas.has(Part.SHOES) & old & own & (leg.along > 1.9) & (leg.distance < 0.5 * canvas.unit)
+    ankle = (abs(leg.along - 1.95) < 0.05) & (leg.gap < 0)
+    if meeting.any() and ankle.any():
+        ends = (np.argwhere(end).mean(0)[::-1].round().astype(int).tolist() for end in (ankle, meeting))
+        cv2.line(instep, *ends, 1, max(round(INSTEP * canvas.unit), 1))
+    return instep.view(bool)
+
+
+def bare_legs(canvas: Canvas, old: Mask) -> None:
+    """Take old cloth off the legs."""
+    if not old.any():
+        return
+    box = around(old, 0.3 * canvas.unit)
+    canvas, old = canvas.window(box), old[box]
+    real, near, legs = canvas.has(Part.LEGS), grown(old, 0.04 * canvas.unit), fitted_legs(canvas)
+    canvas.clear(old)
+    for side, leg in enumerate(legs):
+        foot = (leg.along > 1.9) & (leg.along < 2.25) & (abs(leg.aside) < leg.radius) | _instep(canvas, side, leg, near)
+        flesh = joined(((leg.gap < 0) | foot) & near, real & (leg.gap < 0.05 * canvas.unit), 0.22 * canvas.unit)
+        flesh &= near & ~canvas.has(Part.SHOES, Part.ARMS, Part.TOP)
+        flesh &= ~canvas.has(Part.LEGS) | grown(old, 2 * canvas.rim)
+        lay_skin(canvas, flesh, limb_light(leg, Part.LEGS, canvas.form.outward(side)), Part.LEGS)

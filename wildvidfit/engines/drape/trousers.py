@@ -1,0 +1,96 @@
+"""Trousers and shorts: a seat, and a tube round each leg."""
+
+import cv2
+import numpy as np
+
+from wildvidfit.analysis.body import Part
+from wildvidfit.analysis.garment.types import Kind
+from wildvidfit.arrays import Floats, Mask
+from wildvidfit.engines.drape.canvas import Canvas
+from wildvidfit.engines.drape.fields import grown, profile, ramp
+from wildvidfit.engines.drape.form import Limb, apparent_width
+from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
+from wildvidfit.engines.drape.pattern import ROWS, Pattern
+from wildvidfit.engines.drape.shading import creases
+
+# In torso lengths.
+CROTCH = 1.2  # below the shoulder joints
+THIGH = 0.8
+WIDEST = 0.2  # the half width of one leg's cloth
+
+
+def hull(*regions: Mask) -> Mask:
+    whole = np.logical_or.reduce(regions).view(np.uint8)
+    if outlines := cv2.findContours(whole, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        cv2.fillConvexPoly(whole, cv2.convexHull(np.vstack(outlines)), 1)
+    return whole.view(bool)
+
+
+def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask | None = None) -> Mask:
+    """The cloth of one leg as it tapers from its half of the seat to the knee. In profile that half is the whole.
+
+    Without the `seat` that shows, it has the wearer's usual one.
+    """
+    form, wearer, facing = canvas.form, canvas.wearer, canvas.form.pose.facing
+    # Seen from the side, much of the seat's depth is belly and buttock, which the thigh does not reach.
+    reach = wearer.hips * apparent_width(facing) * (1 - 0.45 * np.sin(facing) ** 2)
+    outward = (form.aside - np.float32(wearer.centre)) * form.outward(side)
+    half = (abs(form.down - 1.03) < 0.07) & (outward > -reach * (0.04 + 0.9 * np.sin(facing) ** 2))
+    own = half & (outward < reach)
+    if seat is not None and np.count_nonzero(seen := half & seat) > 0.5 * np.count_nonzero(own):
+        own = seen
+    return hull(own, (abs(leg.along - 1) < 0.08) & (leg.distance < knee_radius))
+
+
+def _inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
+    """1 where the legs' cloth meets, below the crotch. From the side, one leg hides the other instead."""
+    apart = (legs[0].gap - legs[1].gap) / np.float32(0.06 * canvas.unit)
+    square_on = np.float32(np.interp(abs(np.cos(canvas.form.pose.facing)), [0.3, 0.7], [0, 1]))
+    return np.exp(-abs(apart)) * ramp(canvas.form.down, CROTCH - 0.08, CROTCH + 0.06) * square_on
+
+
+def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: float, scale: float) -> None:
+    """They replace the `old` cloth, and go under what is `over`."""
+    assert pattern.leg_widths is not None
+    form, wearer, unit, facing = canvas.form, canvas.wearer, canvas.unit, canvas.form.pose.facing
+    legs, is_long = fitted_legs(canvas), pattern.kind is Kind.TROUSERS
+    start, end = (wearer.waist - 1) / THIGH, 2 if is_long else min((hem - 1) / THIGH, 1.1)
+    skin, old_trousers = grown(canvas.has(Part.LEGS), canvas.rim + 0.008 * unit), old & canvas.has(Part.TROUSERS)
+    # Old trousers have a seat of the right shape; a skirt has one only above the hips.
+    room = profile(form.down, [0.8, 1], [0.1, 0.02]) + 0.1 * old_trousers
+    aside = form.aside - np.float32(wearer.centre)
+    seat = old & (form.down < np.where(old_trousers, CROTCH, 1.1)) & (abs(aside) < wearer.hips + room)
+    on_hips = ramp(form.down, 1.4, 1) * np.float32(np.interp(abs(np.cos(facing)), [0.4, 0.8], [0, 1]))
+    across_hips = aside / np.float32(wearer.hips + 0.02)
+    places, widths = np.linspace(0, 1, ROWS), pattern.leg_widths * scale * 0.43 * unit  # half widths
+    knee = np.clip(np.interp((1 - start) / (end - start), places, widths), 0.12 * unit, WIDEST * unit)
+    pieces = []
+    for side, leg in enumerate(legs):
+        along = (leg.along - start) / (end - start)
+        radius = np.clip(profile(along, places[::3], widths[::3]), leg.radius + 0.015 * unit, WIDEST * unit)
+        lead = legs[1 - side].gap - leg.gap
+        nearest, body = lead >= 0, (leg.gap < 0.012 * unit) & (leg.along > 0.15)
+        own = thigh(canvas, side, leg, knee, seat) | ((leg.distance < radius) & (leg.along > 0.9))
+        own &= lead > -unit * 0.5 * np.sin(facing) ** 2  # wide legs press together, and do not overlap
+        own |= body | (nearest & (seat | skin | (old_trousers & (leg.gap < 0.1 * unit))))
+        across = np.clip(leg.aside / (radius + 0.03 * unit), -1.3, 1.3)
+        bow = np.float32(0.05 / (end - start)) * np.minimum(np.square(across), 1) * ramp(along, 0.5, 1)
+        # Long trousers end on the shoes, wherever the ankle was guessed to be.
+        ends = (along + bow < 1) | (old & is_long)
+        region = own & ends & ~over & (nearest | (leg.along > 0.3)) & ~canvas.has(Part.SHOES)
+        # The two legs share one level waistband and one fly, whichever way each points.
+        across += on_hips * ((2 * across_hips - form.outward(side)).clip(-1.08, 1.08) - across)
+        along = along + on_hips * (((form.down - 1) / THIGH - start) / (end - start) - along)
+        pieces.append((region, across, along + bow))
+    left_over = old & ~pieces[0][0] & ~pieces[1][0]
+    canvas.clear(left_over) if is_long else bare_legs(canvas, left_over)
+    from_behind, inseam = np.cos(facing) < 0, _inseam(canvas, legs)
+    for side in (0, 1) if np.sin(facing) > 0 else (1, 0):
+        region, across, along = pieces[side]
+        half = 0.5 if (side == 0) != from_behind else -0.5
+        size = (scale * unit, (end - start) * THIGH * unit)
+        colours = (pattern.back if from_behind else pattern.front).at(half + 0.46 * across, along, size)
+        folds = creases(5, 13).at(across, along + 0.04 * across, (64, 192))
+        canvas.cast_shadow(region, canvas.has(Part.LEGS))
+        roundness = np.minimum(np.square(across), 1) * ramp(form.down, 0.9, 1.3) + 3 * inseam
+        canvas.lay_cloth(region, colours, roundness, folds, Part.TROUSERS)
