@@ -11,6 +11,8 @@ from wildvidfit.engines.drape.fields import blurred, grown, spread
 SIZE = (96, 128)
 ALIKE = 20  # a distance between `_colours`
 NARROWEST_BLOCK = 17  # rows; finer bands are stripes
+PLACKET = 0.17  # its half width, against the front's
+WAISTBAND, POCKETS = 0.16, 0.62  # where each ends, as a share of the way to the crotch
 
 
 def _colours(image: Pixels) -> Floats:
@@ -33,15 +35,30 @@ def _blocks(image: Pixels) -> Pixels:
     """The fabric's colour in each row, one pixel wide. A block of another colour reaches both sides."""
     usual = np.median(_sides(image), (0, 1), keepdims=True).astype(np.uint8)
     left, right = (np.median(side, 1, keepdims=True).astype(np.uint8) for side in np.split(_sides(image), 2, 1))
-    apart, unusual = (
-        np.linalg.norm(_colours(left) - _colours(other), axis=2, keepdims=True) > ALIKE for other in (right, usual)
+    apart, *unusual = (
+        np.linalg.norm(_colours(one) - _colours(other), axis=2, keepdims=True) > ALIKE
+        for one, other in ((left, right), (left, usual), (right, usual))
     )
-    rows = continued(np.where(unusual, left, usual), ~apart[..., 0])
+    # A few such rows are two prints that happen to be level.
+    banded = median_filter(unusual[0] & unusual[1] & ~apart, (7, 1, 1))
+    rows = continued(np.where(banded, left, usual), ~apart[..., 0])
     return median_filter(rows, (NARROWEST_BLOCK, 1, 1), mode="mirror")
 
 
-def without_print(front: Piece) -> Piece:
-    """Stripes, checks and blocks of colour run round the body, so they stay."""
+def _mirrored_over(image: Pixels, first: int, last: int) -> Pixels:
+    """Those rows take the cloth from below them."""
+    rows = np.arange(len(image))
+    return image[np.where((rows >= first) & (rows < last), 2 * last - rows, rows).clip(0, len(image) - 1)]
+
+
+def _closed(image: Pixels, half_width: float) -> Pixels:
+    """Without the middle and its buttons or zip: the two sides meet in a seam."""
+    return cv2.resize(image[:, abs(np.linspace(-1, 1, image.shape[1])) > half_width], image.shape[1::-1])
+
+
+def without_print(front: Piece, neck: float = 0) -> Piece:
+    """Stripes, checks and blocks of colour run round the body, so they stay. `neck` is the share of the length that a
+    neck opening takes."""
     small, size = cv2.resize(front.image, SIZE, interpolation=cv2.INTER_AREA), front.image.shape[1::-1]
     blocks, colours = _blocks(small), _colours(small)
     printed = np.linalg.norm(colours - _colours(blocks), axis=2) > ALIKE
@@ -50,10 +67,24 @@ def without_print(front: Piece) -> Piece:
     else:
         printed = _foreign(colours)
     printed = ~grown(~grown(printed, 9), 5)
-    if not 0 < printed.mean() < (0.9 if is_plain else 0.3):  # more than that is the pattern itself
-        return front
+    printed &= printed.mean() < (0.9 if is_plain else 0.3)  # more than that is the pattern itself
     known = cv2.resize(printed.view(np.uint8), size, interpolation=cv2.INTER_NEAREST) == 0
-    if not is_plain:
-        return Piece(continued(front.image, known))
+    if not is_plain:  # amid a pattern, a collar and a placket cannot be told by their colours
+        image = continued(front.image, known)
+        return Piece(_closed(_mirrored_over(image, 0, round(1.6 * neck * len(image))), PLACKET) if neck else image)
+    if known.all():
+        return front
     ground = cv2.resize(blocks, size).astype(np.float32)
     return Piece(np.clip(ground + spread(front.image - ground, known), 0, 255).astype(np.uint8))
+
+
+def seat_of(front: Piece, crotch: float) -> Piece:
+    """The back of trousers, which has no fly and no front pockets. `crotch` is a share of their length."""
+    height, width = front.image.shape[:2]
+    band, pockets = (round(share * crotch * height) for share in (WAISTBAND, POCKETS))
+    image = _mirrored_over(front.image, band, pockets)
+    image[:band] = _closed(image[:band], 0.25)
+    printed = grown(_foreign(_colours(cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA))), 4)
+    if printed.mean() < 0.2:  # more than that is the wash of the cloth
+        image = continued(image, cv2.resize(printed.view(np.uint8), (width, height)) == 0)
+    return Piece(image)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from wildvidfit.analysis.body import LEGS, Part
+from wildvidfit.analysis.body import Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import grown, profile
-from wildvidfit.engines.drape.form import LEG_SHAPE, apparent_width
-from wildvidfit.engines.drape.legs import bare_legs
+from wildvidfit.engines.drape.form import apparent_width
+from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.survey import WAIST
 from wildvidfit.engines.drape.trousers import put_on_trousers
@@ -17,21 +17,34 @@ from wildvidfit.engines.drape.wrap import lay_round_trunk
 SHORTEST = 1.42  # torso lengths below the shoulder joints
 
 
-def skirt_outline(canvas: Canvas, pattern: Pattern, top: float, hem: float, scale: float) -> tuple[Mask, Floats]:
-    """One unbroken shape from the hips down, with the garment's flare and room for both legs; and the way across it."""
+def _reach(edge: Floats, heights: Floats, aside: Floats, down: Floats) -> Floats:
+    """A skirt's edge at each height, pushed out to hold those points. Cloth hangs from them, and is taut above them."""
+    edge = edge.copy()
+    np.maximum.at(edge, np.searchsorted(heights, down).clip(0, len(edge) - 1), aside)
+    edge = np.maximum.accumulate(edge)
+    for low in range(2, len(edge)):
+        edge[:low] = np.maximum(edge[:low], np.interp(heights[:low], heights[[0, low]], edge[[0, low]]))
+    return edge
+
+
+def skirt_outline(
+    canvas: Canvas, pattern: Pattern, above: Mask, top: float, hem: float, scale: float
+) -> tuple[Mask, Floats]:
+    """One unbroken shape that hangs from the cloth `above`, with the garment's flare and room for both legs; and the
+    way across it."""
     form, wearer = canvas.form, canvas.wearer
     hips = wearer.seat if pattern.kind is Kind.DRESS else wearer.hips  # a bodice keeps the old top's bulk
-    seat, heights = hips * apparent_width(form.pose.facing), np.linspace(0.95, hem, 5)
+    seat, heights = hips * apparent_width(form.pose.facing), np.linspace(0.95, hem, ROWS)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
     flare = np.clip(0.38 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
-    lefts, rights = wearer.centre - seat - flare, wearer.centre + seat + flare
-    for leg in LEGS:
-        aside, down = form.place(leg)
-        down = np.maximum.accumulate(down)
-        axis, radius = np.interp(heights, down, aside), np.interp(np.interp(heights, down, range(3)), *LEG_SHAPE) + 0.05
-        lefts[1:], rights[1:] = np.minimum(lefts, axis - radius)[1:], np.maximum(rights, axis + radius)[1:]
-    left = profile(form.down, heights, np.minimum.accumulate(lefts))
-    right = profile(form.down, heights, np.maximum.accumulate(rights))
+    legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > 0.3) for leg in fitted_legs(canvas)))
+    legs |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
+    held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (abs(form.down - 0.92) < 0.03)))[::2, ::2]
+    aside, down = form.aside[::2, ::2][held], form.down[::2, ::2][held]
+    left, right = (
+        profile(form.down, heights, side * _reach(side * wearer.centre + seat + flare, heights, side * aside, down))
+        for side in (-1, 1)
+    )
     across = (2 * form.aside - left - right) / (right - left)
     ripple = np.sin(7 * form.round_trunk(across)) * np.float32(0.006 + 0.05 * flare[-1])
     inside = (abs(across) < 1) & (form.down > 0.95) & (form.down + 0.05 * np.square(across) + ripple < hem)
@@ -45,13 +58,15 @@ def _old_lower(canvas: Canvas) -> tuple[Mask, Mask]:
     sleeves = np.logical_or(*((arm.gap < close) & (arm.along < cuff) for arm in form.arms))
     skirts = canvas.has(Part.DRESS, Part.TOP) if canvas.wearer.in_dress else canvas.has(Part.DRESS)
     old = canvas.has(Part.TROUSERS, Part.SKIRT) | (skirts & (form.down > WAIST) & ~sleeves)
+    old |= grown(old, canvas.rim + 1) & canvas.has(Part.TOP)  # its colour bleeds into the top's hem
     return old, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & ~old
 
 
 def _put_on_skirt(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: float, scale: float) -> None:
-    down, waist = canvas.form.down, canvas.wearer.waist
-    skirt, across = skirt_outline(canvas, pattern, waist, hem, scale)
-    cloth = (skirt | grown(old & (down < 1), canvas.rim)) & ~over
+    form, down, waist = canvas.form, canvas.form.down, canvas.wearer.waist
+    seat = old & (down < 1) & (abs(form.aside - np.float32(canvas.wearer.centre)) < canvas.wearer.hips + 0.1)
+    skirt, across = skirt_outline(canvas, pattern, seat, waist, hem, scale)
+    cloth = (skirt | seat) & ~over
     bare_legs(canvas, old & ~cloth)
     canvas.cast_shadow(cloth, canvas.has(Part.LEGS))
     lay_round_trunk(canvas, pattern, cloth, across, (down - waist) / (hem - waist), (scale, hem - waist), Part.SKIRT)

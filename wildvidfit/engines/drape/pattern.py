@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark
 from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
-from wildvidfit.engines.drape.back import without_print
+from wildvidfit.engines.drape.back import seat_of, without_print
 from wildvidfit.engines.drape.fabric import Piece
 from wildvidfit.engines.drape.fields import depth, ramp
 from wildvidfit.engines.drape.opening import front_opening
@@ -140,7 +140,7 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     return Pattern(
         kind,
         front,
-        without_print(front),
+        without_print(front, min(neck_depth / len(rows), 0.3)),
         length=len(rows) / chest,
         widths=_steps(np.diff(edges)[:, 0]) / chest,
         neck_width=INSIDE_COLLAR * flat.span(Landmark.NECK) / chest,
@@ -184,7 +184,8 @@ def _lower_pattern(flat: _Upright, kind: Kind) -> Pattern:
         )
     )
     leg_widths = _steps(np.mean([np.diff(leg)[:, 0] for leg in legs], axis=0)) / (1.2 * waist)
-    return Pattern(kind, front, front, len(rows) / (1.2 * waist), 2 * leg_widths, leg_widths=leg_widths)
+    back = seat_of(front, float(np.clip((line[1, 1] - rows[0]) / len(rows), 0.15, 0.85)))
+    return Pattern(kind, front, back, len(rows) / (1.2 * waist), 2 * leg_widths, leg_widths=leg_widths)
 
 
 def draft(garment: Garment) -> Pattern:

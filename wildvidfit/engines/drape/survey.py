@@ -75,14 +75,15 @@ def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[f
 
 
 def _sleeve(form: Form, parts: Labels) -> float:
+    """Where the bare arms start."""
     core = [(arm.gap < 0) & (arm.along > 0) & (arm.along < 2) for arm in form.arms]
     bare = parts == Part.ARMS
     skin = np.concatenate([arm.along[inside & bare] for arm, inside in zip(form.arms, core, strict=True)])
-    length = float(np.interp(len(skin) / (sum(map(np.sum, core)) + 1), [0.04, 0.33, 0.75], [2, 1, 0]))
-    # A little bare forearm is a poor measure, because the hand's label takes much of it. Where it starts is a good one.
-    if length > 1.3 and len(skin) > 0.025 * form.unit**2:
-        return float(np.clip(np.percentile(skin, 8), 1.3, length))
-    return length
+    if len(skin) < 0.025 * form.unit**2:
+        return 2
+    # So little skin is a forearm's; any of it that lies higher up is a pale print.
+    least = np.interp(len(skin) / sum(map(np.sum, core)), [0.15, 0.25], [1.3, 0])
+    return float(max(np.percentile(skin, 5), least))
 
 
 def _side_light(image: Pixels, parts: Labels) -> float:
@@ -124,7 +125,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
     jaw = where(parts, Part.NECK, Part.FACE) & (abs(form.down + 0.25) < 0.1) & (abs(form.aside) < 0.3)
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
     forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
-    skin = image[where(parts, *SKIN)]
+    skin = image[where(parts, *(part for part in SKIN if part is not Part.LEGS))]  # legs may be in tights
     black, white = levels(crop.image)
     softness, grain = _softness_and_grain(crop)
     return {
@@ -173,8 +174,11 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
         return default if np.isnan(table[name]).all() else float(np.nanmedian(table[name]))
 
     span = float(np.clip(usual("span", 0.68), 0.5, 0.95))
-    chest = float(np.clip(usual("chest", 0), 0.42 * span, 0.62 * span))
-    seat = float(np.clip(usual("seat", chest), 0.85 * chest, 1.3 * chest))
+    hem, in_dress = usual("hem", 1), usual("dress", 0) > 0.5
+    # A coat hides the figure, which is then more likely a usual one than as broad as the coat.
+    broadest, roundest = (0.54, 1.12) if hem > LONGEST_TOP and not in_dress else (0.62, 1.3)
+    chest = float(np.clip(usual("chest", 0), 0.42 * span, broadest * span))
+    seat = float(np.clip(usual("seat", chest), 0.85 * chest, roundest * chest))
     return {
         "span": span,
         "chest": chest,
@@ -182,11 +186,11 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
         "hips": min(seat, max(usual("thighs", seat), 0.5 * span)),
         "collar": float(np.clip(usual("collar", -0.19) - 0.02, -0.22, -0.15)),  # any higher is a hood
         "neckline": usual("neckline", np.nan),
-        "hem": usual("hem", 1),
+        "hem": hem,
         "waist": float(np.clip(usual("waist", WAIST) - 0.02, HIGHEST_WAIST, WAIST)),
         "build": float(np.clip((2 * usual("limbs", span / 0.68) + span / 0.68) / 3, 0.68, 1.15)),
         "sleeve": usual("sleeve", 2),
-        "in_dress": usual("dress", 0) > 0.5,
+        "in_dress": in_dress,
         "wears_strap": usual("strap", 0) > 0.03,
         "softness": usual("softness", 0),
         "grain": usual("grain", 0),

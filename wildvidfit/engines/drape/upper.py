@@ -33,14 +33,22 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
     return (sideways > edge) & (form.down < ARMPIT) & ~over_the_shoulder
 
 
-def _bulk(canvas: Canvas, old: Mask, trunk_gap: Floats) -> Mask:
-    """The old cloth that lies where only a hood, a raised collar or a coat could reach."""
-    form, aside = canvas.form, abs(canvas.form.aside)
-    bulk = old & (form.down < canvas.wearer.collar - 0.095 + 0.25 * np.minimum(aside, 0.35)) & (aside > 0.13)
+def _bulk(canvas: Canvas, pattern: Pattern, trunk: Mask, trunk_gap: Floats) -> Mask:
+    """The old cloth that lies where only a hood, a raised collar, a coat or a sleeve that is now gone could reach."""
+    form, wearer, aside = canvas.form, canvas.wearer, abs(canvas.form.aside)
+    old = trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS)
+    bulk = old & (form.down < wearer.collar - 0.095 + 0.25 * np.minimum(aside, 0.35)) & (aside > 0.13)
     box = around(bulk, 0)
     bulk[box] &= form.window(box).arm_gap > 0.05 * canvas.unit
-    if canvas.wearer.in_coat:
-        bulk |= old & (trunk_gap > 0.08 * canvas.unit) & (form.down > ARMPIT)
+    # In profile, a belly or a seat may stand well outside the usual trunk.
+    outside = trunk_gap / np.float32(canvas.unit) - np.float32(0.15 * np.sin(form.pose.facing) ** 4)
+    beside = old & (outside > 0.05) & (form.down > ARMPIT)
+    if wearer.in_coat:
+        bulk |= beside
+    elif not pattern.sleeve_length:
+        bulk |= beside & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
+    if pattern.kind is Kind.DRESS:  # a flared jacket would leave a ledge over the skirt
+        bulk |= trunk & (outside > profile(form.down, [0.4, 0.9], [0.3, 0.1])) & (form.down < 1)
     return bulk
 
 
@@ -94,17 +102,14 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     trunk |= old_sleeves & grown(trunk, 2) & ~uncovered & (form.down < ARMPIT)  # or the seam would gape
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
     trunk |= grown(trunk, 1 + pattern.ease * unit) & canvas.has(Part.BACKGROUND)
-    bulk = _bulk(canvas, trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS), trunk_gap)
-    if not pattern.sleeve_length:  # what is left of an old sleeve on the far side
-        beside = (trunk_gap > 0.05 * unit) & (form.down > ARMPIT) & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
-        bulk |= trunk & canvas.has(Part.TOP, Part.DRESS) & beside
+    bulk = _bulk(canvas, pattern, trunk, trunk_gap)
     trunk &= ~bulk
     armholes = _armholes(canvas, pattern, fit, across)
     neckline = Neckline.of(canvas, pattern, fit)
     bared = trunk & (neckline.opening() | armholes)
     canvas.clear(bulk)
     if is_dress:
-        skirt, skirt_across = skirt_outline(canvas, pattern, fit.collar, fit.hem, fit.wide)
+        skirt, skirt_across = skirt_outline(canvas, pattern, trunk, fit.collar, fit.hem, fit.wide)
         across = across + ramp(form.down, 0.8, 1.1) * (skirt_across - across)
         cloth = (trunk & (form.down < 1) & ~bared) | skirt
         bare_legs(canvas, canvas.has(*CLOTHES) & ~old_sleeves & (form.down >= 1) & ~skirt)
