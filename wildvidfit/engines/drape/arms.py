@@ -107,8 +107,9 @@ class Arm:
             return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)
         if not self._is_longer(pattern):
             return sleeve
-        # Cloth stands off the skin, less so at the wrist.
-        ease = profile(self._limb.along, [min(canvas.wearer.sleeve, 1.2), 1.4, 2], [0.038, 0.024, 0.012])
+        # Cloth lies on the shoulder and stands off the arm, less so at the wrist.
+        loosest = float(np.clip(canvas.wearer.sleeve, 0.55, 1.2))
+        ease = profile(self._limb.along, [0.05, 0.5, loosest, 1.4, 2], [0.008, 0.036, 0.038, 0.024, 0.012])
         ease = (ease + pattern.ease) * canvas.unit
         box, over_skin = around(self.bare, (0.04 + pattern.ease) * canvas.unit), np.zeros_like(sleeve)
         over_skin[box] = depth(~self.bare[box]) <= ease[box]

@@ -8,7 +8,8 @@ from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.geometry import chained, shift, warped_labels
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import around, blurred, grown, rounded, spread, touching
+from wildvidfit.engines.drape.fields import around, blurred, grown, rounded, touching
+from wildvidfit.engines.drape.inpaint import inpainted
 
 STALE, ALIKE, DETAIL = 10, 15, 45  # levels
 
@@ -81,4 +82,4 @@ class Backdrop:
         if not (scenery | usable).any():  # the person fills it
             return image
         image[usable] = plate[usable, :3]
-        return spread(image, scenery | usable)
+        return inpainted(image, scenery | usable, crop.pose.torso_length)

@@ -5,7 +5,7 @@ import numpy as np
 from wildvidfit.analysis.body import CLOTHES, Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
-from wildvidfit.engines.drape.arms import Arm
+from wildvidfit.engines.drape.arms import SIDES, Arm
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.coat import uncover_below
 from wildvidfit.engines.drape.fields import around, grown, profile, ramp, rounded
@@ -30,7 +30,10 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
     sideways = np.where(abs(across) < 1, abs(np.sin(form.round_trunk(across))), 1)
     edge = profile(form.down, [-0.02, 0.1, 0.19, ARMPIT], [strap, 0.85 * strap + 0.15, (strap + 1) / 2, 1])
     over_the_shoulder = (form.down < -0.12) & (abs(form.aside) < 0.2)
-    return (sideways > edge) & (form.down < ARMPIT) & ~over_the_shoulder
+    # In profile the outline is the chest and the back, which stay covered.
+    sine, reach = np.sin(form.pose.facing), (0.04 + 0.4 * np.cos(form.pose.facing) ** 2) * canvas.unit
+    by_arm = [arm.gap < reach for arm, side in zip(form.arms, SIDES, strict=True) if side * sine < 0.85]
+    return (sideways > edge) & (form.down < ARMPIT) & ~over_the_shoulder & np.logical_or.reduce(by_arm)
 
 
 def _bulk(canvas: Canvas, pattern: Pattern, trunk: Mask, trunk_gap: Floats) -> Mask:
