@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import reduce
+from functools import cached_property, reduce
 from operator import ior
 
 import numpy as np
@@ -54,6 +54,7 @@ LEGS = [list(leg) for leg in zip(HIPS, KNEES, ANKLES, strict=True)]
 MIRRORED_JOINTS = [0, *(joint + (1 if joint % 2 else -1) for joint in range(1, len(Joint)))]
 CROSSED_LEGS = [MIRRORED_JOINTS[joint] if joint in KNEES + ANKLES else joint for joint in range(len(Joint))]
 CLOTHES = (Part.TOP, Part.DRESS, Part.SKIRT, Part.TROUSERS)
+Groups = Sequence[tuple[Part, ...]]
 GARMENT_GROUPS = ((Part.TROUSERS, Part.SKIRT), (Part.TOP, Part.DRESS))  # the lower, then the upper
 SKIN = (Part.FACE, Part.NECK, Part.ARMS, Part.HANDS, Part.LEGS)
 
@@ -70,9 +71,9 @@ class Pose:
     confidence: Floats  # 0 to 1, for each joint
     facing: float  # radians: 0 faces the camera, pi/2 the picture's right, pi away
 
-    @property
+    @cached_property
     def torso_length(self) -> float:
-        return float(np.linalg.norm(self.joints[SHOULDERS].mean(0) - self.joints[HIPS].mean(0)))
+        return float(np.linalg.norm(self.joints[SHOULDERS].sum(0) - self.joints[HIPS].sum(0))) / 2
 
     @property
     def chest(self) -> Floats:

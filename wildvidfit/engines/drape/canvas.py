@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import CLOTHES, Part, where
+from wildvidfit.analysis.body import CLOTHES, Groups, Part, where
 from wildvidfit.analysis.geometry import chained, shift
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop, Patch
@@ -40,11 +40,12 @@ def _grain(crop: Crop, wearer: Wearer) -> Floats:
 
 
 class Canvas:
-    def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats) -> None:
+    def __init__(self, crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats, replaced: Groups) -> None:
+        """Only the old garments that are to be `replaced` are studied."""
         self.wearer, self._backdrop, self.slide = wearer, backdrop, slide
         self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
         old = without_intruders(crop.image, as_worn(crop.parts, self.form, wearer), self.form, wearer)
-        old = reclaimed(crop.image, old, self.form, wearer)
+        old = reclaimed(crop.image, old, self.form, wearer, replaced)
         old *= ~backdrop.recognised(crop, where(old, *CLOTHES))
         self.crop = replace(crop, parts=old)
         self.unit = self.form.unit
@@ -54,7 +55,7 @@ class Canvas:
         if crop.user_mask is not None:
             self.in_front |= ~crop.user_mask
         self.image = crop.image.astype(np.float32)
-        self.shading = shading(crop.image, old, self.unit)
+        self.shading = shading(crop.image, old, self.unit, replaced)
         self._grain = _grain(crop, wearer)
         self._touched, self._clothed = np.zeros((2, *old.shape), bool)
 

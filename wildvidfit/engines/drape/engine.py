@@ -9,6 +9,7 @@ from typing import Any
 
 import cv2
 
+from wildvidfit.analysis.body import GARMENT_GROUPS
 from wildvidfit.analysis.garment.types import Category, Garment
 from wildvidfit.arrays import Floats
 from wildvidfit.engines.base import Crop, Patch, Worked, unwatched
@@ -53,7 +54,8 @@ def _fittings(crops: Iterable[Crop]) -> Iterator[tuple[Crop, Wearer, Backdrop, F
 
 
 def _dressed(crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats, patterns: list[Pattern]) -> Patch:
-    canvas = Canvas(crop, wearer, backdrop, slide)
+    only_top = all(pattern.kind.category is Category.UPPER for pattern in patterns)
+    canvas = Canvas(crop, wearer, backdrop, slide, GARMENT_GROUPS[only_top:])
     for pattern in patterns:
         (put_on_lower if pattern.kind.category is Category.LOWER else put_on_upper)(canvas, pattern)
     return canvas.patch()

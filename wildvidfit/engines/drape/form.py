@@ -66,7 +66,12 @@ class Form:
     def window(self, box: Box) -> "Form":
         """The same body over some rows and columns."""
         size = len(self._x[box[1]]), len(self._y[box[0]])
-        return Form(self.pose.moved(shift(-box[1].start, -box[0].start)), size, self._build)
+        part = Form(self.pose.moved(shift(-box[1].start, -box[0].start)), size, self._build)
+        if "down" in vars(self):  # what is worked out already is shared
+            part._places, part.down = (self._places[0][box], self._places[1][box]), self.down[box]
+        if "arms" in vars(self):
+            part.arms = [Limb(arm.along[box], arm.aside[box], arm.distance[box], arm.radius[box]) for arm in self.arms]
+        return part
 
     def _trunk_place(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Torso lengths to the picture's right of the spine, and down it from the shoulders."""

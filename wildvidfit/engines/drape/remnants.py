@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wildvidfit.analysis.body import GARMENT_GROUPS, KNEES, Part, where
+from wildvidfit.analysis.body import KNEES, Groups, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import BARE_REDNESS, redness
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
@@ -85,12 +85,12 @@ def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
     return np.sqrt(np.maximum(squares.min(0) + np.einsum("ij,ij->i", tints, tints), 0))
 
 
-def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
-    """The labels, with those scraps given back to the garment beside them."""
+def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: Groups) -> Labels:
+    """The labels, with those scraps given back to the garment beside them, if that is of one of the groups."""
     labels, few_parts, few_colours = parts.copy(), parts[::4, ::4].ravel(), image[::4, ::4].reshape(-1, 3)
     samples = {part: _tints(_few(few_colours[where(few_parts, part)])) for part in SUSPECTS}
     samples[Part.NECK] = _tints(wearer.skin[None])  # a high collar can be most of what was taken for the neck
-    for group in GARMENT_GROUPS:
+    for group in groups:
         if len(seen := few_colours[where(few_parts, *group)]) < 8:
             continue
         dye = np.median(seen, axis=0)

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import GARMENT_GROUPS, where
+from wildvidfit.analysis.body import Groups, where
 from wildvidfit.analysis.geometry import pixel_grid
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fabric import Piece
@@ -54,9 +54,9 @@ def _of_surface(image: Pixels, surface: Mask, unit: float) -> tuple[Floats, Floa
     return light, blurred(detail, 0.015 * unit), plainness
 
 
-def shading(image: Pixels, parts: Labels, unit: float) -> Shading:
+def shading(image: Pixels, parts: Labels, unit: float, groups: Groups) -> Shading:
     fields = np.zeros((3, *parts.shape), np.float32)
-    for group in GARMENT_GROUPS:
+    for group in groups:
         surface = where(parts, *group)
         if np.count_nonzero(surface) > 0.03 * unit**2:
             box = around(surface, 0)
