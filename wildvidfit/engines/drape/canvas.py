@@ -55,7 +55,7 @@ class Canvas:
         if crop.user_mask is not None:
             self.in_front |= ~crop.user_mask
         self.image = crop.image.astype(np.float32)
-        self.shading = shading(crop.image, old, self.unit, replaced)
+        self.shading = shading(crop.image, old, self.form, replaced)
         self._grain = _grain(crop, wearer)
         self._touched, self._clothed = np.zeros((2, *old.shape), bool)
 

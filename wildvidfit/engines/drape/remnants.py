@@ -55,6 +55,15 @@ def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
     return carried
 
 
+def _patches(parts: Labels, form: Form) -> Mask:
+    """Pieces of "top" that lie wholly on the lower garment: its pockets, rips or print."""
+    top = where(parts, Part.TOP) & (form.down > 0.7)
+    box = around(top, 0)
+    moored = ~where(parts[box], Part.TOP, Part.TROUSERS, Part.SKIRT, Part.LEGS) | (form.down[box] <= 0.7)
+    top[box] &= ~touching(grown(top[box], 1), moored)
+    return top
+
+
 def _pale_print(image: Pixels, parts: Labels, unit: float) -> Mask:
     """What was taken for skin, but is too grey for it, and lies on a top with a light print."""
     found, skin = np.zeros(parts.shape, bool), where(parts, Part.HANDS, Part.ARMS)
@@ -115,6 +124,7 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: 
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     prints = _islands(parts, form.unit, wearer.wears_strap) | _pale_print(image, parts, form.unit)
     labels[prints | _specks(labels, form.unit)] = Part.DRESS if wearer.in_dress else Part.TOP
+    labels[_patches(labels, form)] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
         there = form.window(box := around(bare, 0))

@@ -5,14 +5,17 @@ from functools import cache
 
 import cv2
 import numpy as np
+from scipy.ndimage import median_filter
 
-from wildvidfit.analysis.body import Groups, where
+from wildvidfit.analysis.body import Groups, Part, where
 from wildvidfit.analysis.geometry import pixel_grid
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fabric import Piece
 from wildvidfit.engines.drape.fields import around, blurred, grown, mean_near, ramp
+from wildvidfit.engines.drape.form import Form
 
 FLARE = 22  # levels added before taking ratios, so that noise in dark cloth is not read as folds
+FRONT, STRIPS = 0.25, 48  # torso lengths to each side of the spine, and the strips that a placket is sought in
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,20 @@ def _of_surface(image: Pixels, surface: Mask, unit: float) -> tuple[Floats, Floa
     return light, blurred(detail, 0.015 * unit), plainness
 
 
-def shading(image: Pixels, parts: Labels, unit: float, groups: Groups) -> Shading:
-    fields = np.zeros((3, *parts.shape), np.float32)
+def _take_out_placket(light: Floats, top: Mask, form: Form) -> None:
+    """A line that runs straight down the whole front is a zip or a placket, and no fold."""
+    front = top & (abs(form.aside) < FRONT) & (form.down > 0.05)
+    if not front.any():
+        return
+    strips = (form.aside[front] + FRONT) * np.float32(STRIPS / (2 * FRONT))
+    counts, sums = (np.bincount(strips.astype(int), weights, STRIPS + 1) for weights in (None, light[front]))
+    means = sums / (counts + 0.1 * counts.max())
+    lines = means - median_filter(means, STRIPS // 4, mode="nearest")
+    light[front] -= np.interp(strips, np.arange(len(lines)) + 0.5, lines)
+
+
+def shading(image: Pixels, parts: Labels, form: Form, groups: Groups) -> Shading:
+    fields, unit = np.zeros((3, *parts.shape), np.float32), form.unit
     for group in groups:
         surface = where(parts, *group)
         if np.count_nonzero(surface) > 0.03 * unit**2:
@@ -64,6 +79,7 @@ def shading(image: Pixels, parts: Labels, unit: float, groups: Groups) -> Shadin
             covered = grown(surface[box], 2)
             for field, values in zip(fields, own, strict=True):
                 np.copyto(field[box], values, where=covered)
+    _take_out_placket(fields[0], where(parts, Part.TOP, Part.DRESS), form)
     return Shading(*fields)
 
 

@@ -8,7 +8,7 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.arms import SIDES, Arm
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.coat import uncover_below
-from wildvidfit.engines.drape.fields import around, grown, profile, ramp, rounded
+from wildvidfit.engines.drape.fields import around, filled_across, grown, profile, ramp, rounded
 from wildvidfit.engines.drape.fit import SAME_HEM, Fit
 from wildvidfit.engines.drape.form import DEPTH, apparent_width
 from wildvidfit.engines.drape.legs import bare_legs
@@ -91,9 +91,10 @@ def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Fl
         uncover_below(canvas, overhang)
         return cloth
     old |= trunk & canvas.has(Part.NECK) & (down < fit.hem)
-    return cloth | (
-        grown(old & (down > 0.5) & (down < fit.hem + 0.25), canvas.rim) & ~canvas.has(Part.ARMS, Part.BACKGROUND)
-    )
+    old &= (down > 0.5) & (down < fit.hem + 0.25)
+    # An open jacket's panels hang below what is between them, and the new hem has no such notch.
+    old |= filled_across(old) & trunk
+    return cloth | (grown(old, canvas.rim) & ~canvas.has(Part.ARMS, Part.BACKGROUND))
 
 
 def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovered: Mask) -> None:
