@@ -57,7 +57,10 @@ def _dressed(crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats, patt
     only_top = all(pattern.kind.category is Category.UPPER for pattern in patterns)
     canvas = Canvas(crop, wearer, backdrop, slide, GARMENT_GROUPS[only_top:])
     for pattern in patterns:
-        (put_on_lower if pattern.kind.category is Category.LOWER else put_on_upper)(canvas, pattern)
+        if pattern.kind.category is Category.LOWER:
+            put_on_lower(canvas, pattern, with_top=len(patterns) > 1)
+        else:
+            put_on_upper(canvas, pattern)
     return canvas.patch()
 
 

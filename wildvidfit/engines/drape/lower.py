@@ -51,13 +51,15 @@ def skirt_outline(
     return inside & ~canvas.has(Part.ARMS), across
 
 
-def _old_lower(canvas: Canvas) -> tuple[Mask, Mask]:
+def _old_lower(canvas: Canvas, with_top: bool) -> tuple[Mask, Mask]:
     """What the new garment replaces, and what stays over it."""
     form = canvas.form
     cuff, close = canvas.wearer.sleeve + 0.15, 0.03 * canvas.unit
     sleeves = np.logical_or(*((arm.gap < close) & (arm.along < cuff) for arm in form.arms))
     skirts = canvas.has(Part.DRESS, Part.TOP) if canvas.wearer.in_dress else canvas.has(Part.DRESS)
     old = canvas.has(Part.TROUSERS, Part.SKIRT) | (skirts & (form.down > WAIST) & ~sleeves)
+    if with_top:  # the old one is going, so its tails hide nothing
+        old |= canvas.has(Part.TOP) & ~sleeves & (form.down > (WAIST if canvas.wearer.in_coat else canvas.wearer.hem))
     old |= grown(old, canvas.rim + 1) & canvas.has(Part.TOP)  # its colour bleeds into the top's hem
     return old, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & ~old
 
@@ -72,7 +74,9 @@ def _put_on_skirt(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: 
     lay_round_trunk(canvas, pattern, cloth, across, (down - waist) / (hem - waist), (scale, hem - waist), Part.SKIRT)
 
 
-def put_on_lower(canvas: Canvas, pattern: Pattern) -> None:
+def put_on_lower(canvas: Canvas, pattern: Pattern, with_top: bool) -> None:
+    """`with_top` says that a new top or dress will follow."""
     scale = 2.3 * canvas.wearer.hips  # torso lengths to the garment's width
     hem = float(np.clip(WAIST + pattern.length * scale, SHORTEST, 2.55))
-    (_put_on_skirt if pattern.kind is Kind.SKIRT else put_on_trousers)(canvas, pattern, *_old_lower(canvas), hem, scale)
+    put_on = _put_on_skirt if pattern.kind is Kind.SKIRT else put_on_trousers
+    put_on(canvas, pattern, *_old_lower(canvas, with_top), hem, scale)

@@ -118,6 +118,8 @@ def _measure(crop: Crop) -> dict[str, Any]:
     bodice = middle & (form.down < 0.6)
     upper_chest = (abs(form.aside) < 0.3) & (abs(form.down - 0.1) < 0.2)
     top = form.down[middle & (parts == Part.TOP)]
+    if len(tails := form.down[(parts == Part.TOP) & (form.down > LONGEST_TOP + 0.1)]) > 0.06 * form.unit**2:
+        top = tails  # an open coat hangs only at the sides
     lower = form.down[middle & where(parts, Part.TROUSERS, Part.SKIRT)]
     is_square_on = np.cos(facing) > 0.7
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
