@@ -9,10 +9,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from wildvidfit.analysis.body import CLOTHES, PALMS, SKIN, Part, where
 from wildvidfit.analysis.flow import grey
-from wildvidfit.analysis.light import levels
+from wildvidfit.analysis.light import BARE_REDNESS, REDNESS, levels
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import blurred, depth
+from wildvidfit.engines.drape.fields import blurred, depth, filled_across
 from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
@@ -40,6 +40,7 @@ class Wearer:
     build: float  # the limbs' thickness, against the usual
     sleeve: float  # how far along the arm the old sleeves reach
     in_dress: bool
+    is_open: bool  # the old top's panels hang below what is between them
     wears_strap: bool  # or a lanyard
     softness: float  # the clip's blur, in pixels
     grain: float  # its noise, in levels
@@ -86,6 +87,16 @@ def _sleeve(form: Form, parts: Labels) -> float:
     return float(max(np.percentile(skin, 5), least))
 
 
+def _skin(image: Pixels, parts: Labels) -> Pixels:
+    """Tights and socks are labelled as legs, so legs count only if they look like the rest."""
+    seen, legs = image[where(parts, *SKIN) & (parts != Part.LEGS)], image[parts == Part.LEGS]
+    if not (len(seen) and len(legs)):
+        return np.vstack([seen, legs])
+    own, theirs = (np.median(colours, 0) for colours in (seen, legs))
+    are_bare = theirs @ REDNESS > BARE_REDNESS and theirs.sum() > 0.5 * own.sum()
+    return np.vstack([seen, legs]) if are_bare else seen
+
+
 def _side_light(image: Pixels, parts: Labels) -> float:
     rows, columns = np.nonzero(parts == Part.FACE)
     if len(rows) < 20:
@@ -121,13 +132,14 @@ def _measure(crop: Crop) -> dict[str, Any]:
     if len(tails := form.down[(parts == Part.TOP) & (form.down > LONGEST_TOP + 0.1)]) > 0.06 * form.unit**2:
         top = tails  # an open coat hangs only at the sides
     lower = form.down[middle & where(parts, Part.TROUSERS, Part.SKIRT)]
+    notch = filled_across((parts == Part.TOP) & ~beside) & middle & where(parts, Part.TROUSERS, Part.SKIRT)
     is_square_on = np.cos(facing) > 0.7
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     throat = (parts == Part.NECK) & (form.down < 0.3) & (abs(form.aside) < 0.3)
     jaw = where(parts, Part.NECK, Part.FACE) & (abs(form.down + 0.25) < 0.1) & (abs(form.aside) < 0.3)
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
     forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
-    skin = image[where(parts, *(part for part in SKIN if part is not Part.LEGS))]  # legs may be in tights
+    skin = _skin(image, parts)
     black, white = levels(crop.image)
     softness, grain = _softness_and_grain(crop)
     return {
@@ -142,6 +154,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
         "limbs": np.percentile(forearms, 92) / form.unit / FOREARM if len(forearms) > 0.08 * form.unit**2 else np.nan,
         "sleeve": _sleeve(form, parts),
         "dress": np.mean(parts[bodice] == Part.DRESS) if bodice.any() else np.nan,
+        "notch": np.count_nonzero(notch) / form.unit**2,
         "strap": np.mean(parts[upper_chest] == Part.CARRIED) if upper_chest.any() else np.nan,
         "softness": softness,
         "grain": grain,
@@ -193,6 +206,7 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
         "build": float(np.clip((2 * usual("limbs", span / 0.68) + span / 0.68) / 3, 0.68, 1.15)),
         "sleeve": usual("sleeve", 2),
         "in_dress": in_dress,
+        "is_open": usual("notch", 0) > 0.03,
         "wears_strap": usual("strap", 0) > 0.03,
         "softness": usual("softness", 0),
         "grain": usual("grain", 0),

@@ -92,8 +92,8 @@ def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Fl
         return cloth
     old |= trunk & canvas.has(Part.NECK) & (down < fit.hem)
     old &= (down > 0.5) & (down < fit.hem + 0.25)
-    # An open jacket's panels hang below what is between them, and the new hem has no such notch.
-    old |= filled_across(old) & trunk
+    if wearer.is_open:  # the new hem has no notch
+        old |= filled_across(old) & trunk
     return cloth | (grown(old, canvas.rim) & ~canvas.has(Part.ARMS, Part.BACKGROUND))
 
 
