@@ -128,3 +128,29 @@ def test_a_patch_of_the_top_that_was_taken_for_trousers_stays_as_it_is():
     patch, parts = np.s_[y : y + 20, x - 20 : x + 20], crop.parts.copy()
     parts[patch] = Part.TROUSERS
     assert np.array_equal(dressed(replace(crop, parts=parts), lower(Kind.TROUSERS))[patch], crop.image[patch])
+
+
+def test_a_sleeveless_top_is_known_though_one_arm_is_hidden():
+    crop = crop_of(mannequin(0))
+    far = Form(crop.pose, crop.parts.shape[::-1]).arms[0].gap < 6
+    parts = np.where(far & (crop.parts == Part.ARMS), np.uint8(Part.BACKGROUND), crop.parts)
+    assert next(survey([replace(crop, parts=parts)])).sleeve < 0.25
+
+
+def test_an_old_zip_does_not_show_as_a_fold():
+    crop = crop_of(mannequin())
+    form = Form(crop.pose, crop.parts.shape[::-1])
+    zipper = (crop.parts == Part.TOP) & (abs(form.aside) < 0.015)
+    image = cv2.GaussianBlur(np.where(zipper[..., None], crop.image * 0.8, crop.image).astype(np.uint8), (0, 0), 1)
+    zipped, plain = (dressed(replace(crop, image=each), top()) for each in (image, crop.image))
+    chest = zipper & (abs(form.down - 0.45) < 0.25)
+    assert zipped[chest].mean() > 0.95 * plain[chest].mean()
+
+
+def test_the_back_of_a_checked_shirt_has_no_placket():
+    shirt = top()
+    shirt.image[((np.indices(shirt.alpha.shape) // 10).sum(0) % 2 == 0) & (shirt.alpha > 0)] = 240
+    shirt.image[70:340, 246:266] = 240
+    pattern = draft(shirt)
+    front, back = (shows(piece.image, MAGENTA).mean(0)[20:-20].min() for piece in (pattern.front, pattern.back))
+    assert front < 0.05 and back > 0.2

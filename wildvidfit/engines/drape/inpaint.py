@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.arrays import Floats, Mask
-from wildvidfit.engines.drape.fields import blurred, ramp, spread
+from wildvidfit.engines.drape.fields import blurred, grown, ramp, spread
 
 ALIKE, UNLIKE = 18, 50  # levels between the two sides of a gap
 GRAIN = 16  # levels; detail that is any stronger is a thing, which a mirror would repeat
@@ -34,7 +34,8 @@ def inpainted(image: Floats, known: Mask, unit: float) -> Floats:
     apart = np.maximum.reduce(cv2.split(cv2.absdiff(before, after)))
     sure = blurred(ramp(apart, UNLIKE, ALIKE) * ((left >= 0) & (right < known.shape[1])), 0.015 * unit)
     joined = cv2.blendLinear(cv2.blendLinear(after, before, share, 1 - share), smooth, sure, 1 - sure)
-    detail = cv2.copyTo(smooth - blurred(smooth, 0.01 * unit), known.view(np.uint8))
+    clear = ~grown(~known, 0.02 * unit)  # of the person's own blur, which would draw their old outline
+    detail = cv2.copyTo(smooth - blurred(smooth, 0.01 * unit), clear.view(np.uint8))
     detail *= abs(detail) < 2 * GRAIN
     from_left = (right == known.shape[1]) | ((share < 0.5) & (left >= 0))
     joined += at(detail, 2 * np.where(from_left, left, right) - columns).clip(-GRAIN, GRAIN)

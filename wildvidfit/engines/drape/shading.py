@@ -15,6 +15,7 @@ from wildvidfit.engines.drape.fields import around, blurred, grown, mean_near, r
 from wildvidfit.engines.drape.form import Form
 
 FLARE = 22  # levels added before taking ratios, so that noise in dark cloth is not read as folds
+FAINT = 0.015  # a line of less light than this is noise
 FRONT, STRIPS = 0.25, 48  # torso lengths to each side of the spine, and the strips that a placket is sought in
 
 
@@ -66,6 +67,7 @@ def _take_out_placket(light: Floats, top: Mask, form: Form) -> None:
     counts, sums = (np.bincount(strips.astype(int), weights, STRIPS + 1) for weights in (None, light[front]))
     means = sums / (counts + 0.1 * counts.max())
     lines = means - median_filter(means, STRIPS // 4, mode="nearest")
+    lines -= lines.clip(-FAINT, FAINT)
     light[front] -= np.interp(strips, np.arange(len(lines)) + 0.5, lines)
 
 

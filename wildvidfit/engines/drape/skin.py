@@ -63,13 +63,15 @@ def neck_light(aside: Floats, down: Floats) -> Floats:
 
 def _tone(canvas: Canvas, region: Mask, part: Part) -> tuple[Floats, Floats | float]:
     """The person's usual one, which runs into the real skin that it meets; and how much shading it still needs."""
-    usual = canvas.wearer.skin
+    usual = canvas.wearer.legs if part is Part.LEGS else canvas.wearer.skin
     tone = cv2.merge([np.full(region.shape, level, np.float32) for level in usual])
     real = ~grown(~where(canvas.crop.parts, *JOINS[part]), 2 * canvas.rim) & grown(region, 0.08 * canvas.unit)
     seen = canvas.crop.image[real] + 1.0
     lightness = seen.sum(1)
-    # Socks and tights are labelled as legs, too.
-    real[real] = (abs(seen / lightness[:, None] - usual / usual.sum()).max(1) < 0.09) & (lightness > 0.55 * usual.sum())
+    # A sock may be labelled as a leg, and a cuff as a hand.
+    off_hue, dimmest = (0.15, 0.35) if part is Part.LEGS else (0.09, 0.55)  # an ankle lies in its hem's shadow
+    hues = abs(seen / lightness[:, None] - usual / usual.sum()).max(1)
+    real[real] = (hues < off_hue) & (lightness > dimmest * usual.sum())
     if not real.any():
         return tone, 1
     away = depth(~real) / np.float32(canvas.unit)

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from wildvidfit.analysis.body import CLOTHES, PALMS, SKIN, Part, where
 from wildvidfit.analysis.flow import grey
-from wildvidfit.analysis.light import BARE_REDNESS, REDNESS, levels
+from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.engines.base import Crop
 from wildvidfit.engines.drape.fields import blurred, depth, filled_across
@@ -49,6 +49,7 @@ class Wearer:
     side_light: float  # above 0 if the picture's right is lighter; at 1, as much so as the top is
     hands_seen: Floats  # 0 to 1: left, right
     skin: Floats
+    legs: Floats  # their colour, bare or in tights
     black: float
     white: Floats
 
@@ -87,14 +88,15 @@ def _sleeve(form: Form, parts: Labels) -> float:
     return float(max(np.percentile(skin, 5), least))
 
 
-def _skin(image: Pixels, parts: Labels) -> Pixels:
-    """Tights and socks are labelled as legs, so legs count only if they look like the rest."""
-    seen, legs = image[where(parts, *SKIN) & (parts != Part.LEGS)], image[parts == Part.LEGS]
-    if not (len(seen) and len(legs)):
-        return np.vstack([seen, legs])
-    own, theirs = (np.median(colours, 0) for colours in (seen, legs))
-    are_bare = theirs @ REDNESS > BARE_REDNESS and theirs.sum() > 0.5 * own.sum()
-    return np.vstack([seen, legs]) if are_bare else seen
+def _tones(image: Pixels, parts: Labels, unit: float) -> tuple[Floats, Floats]:
+    """The colour of the skin, and that of the legs, which may be in tights."""
+    on_legs = parts == Part.LEGS
+    skin, legs = (
+        np.percentile(seen, 58, axis=0) if len(seen) > 12 else np.full(3, np.nan)
+        for seen in (image[where(parts, *SKIN) & ~on_legs], image[on_legs])
+    )
+    # So little is an ankle in shadow, or a sock.
+    return skin, legs if np.count_nonzero(on_legs) > 0.15 * unit**2 else skin
 
 
 def _side_light(image: Pixels, parts: Labels) -> float:
@@ -139,7 +141,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
     jaw = where(parts, Part.NECK, Part.FACE) & (abs(form.down + 0.25) < 0.1) & (abs(form.aside) < 0.3)
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
     forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
-    skin = _skin(image, parts)
+    skin, legs = _tones(image, parts, form.unit)
     black, white = levels(crop.image)
     softness, grain = _softness_and_grain(crop)
     return {
@@ -165,7 +167,8 @@ def _measure(crop: Crop) -> dict[str, Any]:
             min((np.linalg.norm(hands - palm, axis=1) < 0.2 * form.unit).sum() / (0.1 * form.unit) ** 2, 1)
             for palm in form.pose.joints[PALMS]
         ],
-        "skin": np.percentile(skin, 58, axis=0) if len(skin) > 12 else [np.nan] * 3,
+        "skin": skin,
+        "legs": legs,
         "black": black,
         "white": white,
     }
@@ -225,6 +228,7 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
         "side_light": _smoothed(table["side_light"], frames, 20),
         "hands_seen": _smoothed(table["hands_seen"], frames, 3),
         "skin": _smoothed(table["skin"], frames, 3, USUAL_SKIN),
+        "legs": _smoothed(table["legs"], frames, 8, USUAL_SKIN),
         "black": _smoothed(table["black"], frames, 1.5),
         "white": _smoothed(table["white"], frames, 5),
     }

@@ -1,0 +1,110 @@
+"""Trousers, skirts and legs, and what an old coat or jacket does to them."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
+
+from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, Part, where
+from wildvidfit.analysis.garment.types import Kind
+from wildvidfit.engines.drape.fields import grown
+from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.pattern import draft
+
+
+def form_of(crop):
+    return Form(crop.pose, crop.parts.shape[::-1])
+
+
+def wearing(crop, region, part, colour):
+    parts, image = crop.parts.copy(), crop.image.copy()
+    parts[region], image[region] = part, colour
+    return replace(crop, image=image, parts=parts)
+
+
+def is_skin(image):
+    red, green, blue = cv2.split(image.astype(int))
+    return (red > green + 12) & (green > blue + 4)
+
+
+def with_joints_moved(crop, joints, torsos):
+    moved = crop.pose.joints.copy()
+    moved[joints, 0] += np.multiply(torsos, crop.pose.torso_length)
+    return replace(crop, pose=replace(crop.pose, joints=moved))
+
+
+@pytest.mark.parametrize("error", [(0, 0), (0.15, 0.15), (-0.15, 0.15)])
+@pytest.mark.parametrize("garment", [lower(Kind.TROUSERS), dress(hem_width=120)], ids=["trousers", "dress"])
+def test_no_skin_shows_beside_cloth_that_covers_the_legs(garment, error):
+    crop = crop_of(mannequin(below="skirt"))
+    after, form = dressed(with_joints_moved(crop, KNEES + ANKLES, error * 2), garment), form_of(crop)
+    hem = form.down[shows(after, MAGENTA)].max()
+    beside = (form.down > 1.25) & (form.down < hem - 0.15) & ~grown(where(crop.parts, Part.HANDS), 4)
+    assert hem > 1.6 and is_skin(after)[beside].sum() < 10
+
+
+def test_wide_trouser_legs_are_told_apart_where_they_touch():
+    crop, wide = crop_of(mannequin()), lower(Kind.TROUSERS)
+    after, form = dressed(crop, wide).astype(int).sum(2), form_of(crop)
+    thighs = (abs(form.down - 1.35) < 0.05) & shows(dressed(crop, wide), MAGENTA)
+    between, on_legs = (np.median(after[thighs & (abs(abs(form.aside) - at) < 0.015)]) for at in (0, 0.15))
+    assert between < 0.8 * on_legs
+
+
+def test_the_back_of_trousers_has_no_button_and_no_front_pockets():
+    jeans = lower(Kind.TROUSERS)
+    jeans.image[34:48, 249:263] = jeans.image[70:100, 185:215] = 255, 255, 0
+    pattern = draft(jeans)
+    assert shows(pattern.front.image, (255, 255, 0)).sum() > 300
+    assert not shows(pattern.back.image, (255, 255, 0)).any()
+
+
+def test_a_high_waist_shows_one_waistband():
+    crop, jeans = crop_of(mannequin()), lower(Kind.TROUSERS)
+    form = form_of(crop)
+    crop = wearing(crop, (crop.parts == Part.TOP) & (form.down > 0.55), Part.TROUSERS, OLD_LOWER)
+    jeans.image[30:48][jeans.alpha[30:48] > 0] = 255, 255, 0
+    band = form.down[shows(dressed(crop, jeans), (255, 255, 0))]
+    assert len(band) and band.max() < 0.63
+
+
+def test_black_tights_colour_new_knees_and_not_new_arms():
+    crop = crop_of(mannequin(1.93, below="skirt"))
+    crop, form = wearing(crop, crop.parts == Part.LEGS, Part.LEGS, (20, 20, 22)), form_of(crop)
+    after = dressed(crop, top("short"), lower(Kind.SHORTS))
+    forearms, knees = (
+        np.logical_or(*((limb.distance < 3) & (abs(limb.along - at) < 0.05) for limb in limbs))
+        for limbs, at in ((form.arms, 1.3), (form.legs, 1.1))
+    )
+    knees &= (crop.parts == Part.SKIRT) & ~grown(shows(after, MAGENTA), 3)
+    assert is_skin(after)[forearms].mean() > 0.9 and after[knees].max() < 50
+
+
+def test_an_outfit_leaves_nothing_of_an_open_coat():
+    crop = crop_of(mannequin(1.93))
+    form = form_of(crop)
+    tails = (abs(abs(form.aside) - 0.4) < 0.13) & (form.down > 0.8) & (form.down < 1.9)
+    crop = wearing(crop, tails & ~where(crop.parts, Part.HANDS, Part.ARMS), Part.TOP, OLD_TOP)
+    after = dressed(crop, top("long"), lower(Kind.SHORTS))
+    assert shows(after, OLD_TOP).sum() < 20
+    assert (abs(after.astype(int) - WALL).max(2) < 12)[
+        tails & (form.down > 1.7) & (abs(form.aside) > 0.45)
+    ].mean() > 0.9
+
+
+def test_a_top_does_not_take_the_notch_of_an_open_jacket():
+    crop = crop_of(mannequin())
+    form = form_of(crop)
+    notch = (crop.parts == Part.TOP) & (abs(form.aside) < 0.15) & (form.down > 0.65)
+    after = dressed(wearing(crop, notch, Part.TROUSERS, OLD_LOWER), top(hem=(108, 250)))
+    assert shows(after, MAGENTA)[core(notch)].mean() > 0.9
+
+
+def test_a_pocket_that_was_taken_for_the_top_is_not_painted():
+    crop = crop_of(mannequin())
+    x, y = (0.7 * crop.pose.joints[HIPS[0]] + 0.3 * crop.pose.joints[KNEES[0]]).astype(int)
+    parts = crop.parts.copy()
+    parts[pocket := np.s_[y - 8 : y + 8, x - 6 : x + 6]] = Part.TOP
+    assert (dressed(replace(crop, parts=parts), top())[pocket] == crop.image[pocket]).all()
