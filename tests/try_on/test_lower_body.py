@@ -89,9 +89,8 @@ def test_an_outfit_leaves_nothing_of_an_open_coat():
     crop = wearing(crop, tails & ~where(crop.parts, Part.HANDS, Part.ARMS), Part.TOP, OLD_TOP)
     after = dressed(crop, top("long"), lower(Kind.SHORTS))
     assert shows(after, OLD_TOP).sum() < 20
-    assert (abs(after.astype(int) - WALL).max(2) < 12)[
-        tails & (form.down > 1.7) & (abs(form.aside) > 0.45)
-    ].mean() > 0.9
+    is_wall = abs(after.astype(int) - WALL).max(2) < 12
+    assert is_wall[tails & (form.down > 1.7) & (abs(form.aside) > 0.45)].mean() > 0.9
 
 
 def test_a_top_does_not_take_the_notch_of_an_open_jacket():

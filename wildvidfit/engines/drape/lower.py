@@ -8,7 +8,7 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import grown, profile
 from wildvidfit.engines.drape.form import apparent_width
-from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
+from wildvidfit.engines.drape.legs import HIP, bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.survey import WAIST
 from wildvidfit.engines.drape.trousers import put_on_trousers
@@ -37,7 +37,7 @@ def skirt_outline(
     seat, heights = hips * apparent_width(form.pose.facing), np.linspace(0.95, hem, ROWS)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
     flare = np.clip(0.38 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
-    legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > 0.3) for leg in fitted_legs(canvas)))
+    legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > HIP) for leg in fitted_legs(canvas)))
     legs |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
     held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (abs(form.down - 0.92) < 0.03)))[::2, ::2]
     aside, down = form.aside[::2, ::2][held], form.down[::2, ::2][held]
