@@ -19,7 +19,8 @@ SHORTEST = 1.42  # torso lengths below the shoulder joints
 
 def _reach(edge: Floats, heights: Floats, aside: Floats, down: Floats) -> Floats:
     """A skirt's edge at each height, pushed out to hold those points. Cloth hangs from them, and is taut above them."""
-    edge = edge.copy()
+    at_top = aside[down < heights[0]].max(initial=edge[0] - 0.15)
+    edge = np.minimum(edge, at_top + 0.5 * (heights - heights[0]))  # or it would start with a ledge
     np.maximum.at(edge, np.searchsorted(heights, down).clip(0, len(edge) - 1), aside)
     edge = np.maximum.accumulate(edge)
     for low in range(2, len(edge)):

@@ -11,6 +11,7 @@ from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 
 CURVE = 0.4  # 0 pastes the photo flat; 1 would suit a photo of the cloth pressed out to half the body's girth
+GUSSET = 0.35  # how fast cloth is added towards each side seam
 MAGNIFIED = 1 / (1 - CURVE + CURVE * 2 / np.pi)  # the middle of the print, against a flat paste
 
 
@@ -29,7 +30,11 @@ def lay_round_trunk(
     canvas, region, across, along = canvas.window(box), region[box], across[box], along[box]
     angle = canvas.form.round_trunk(across)
     sine, on_back = np.sin(angle), np.cos(angle) < 0
-    flat = (1 - CURVE) * sine + CURVE * 2 / np.pi * np.arcsin(sine)
+    turn = np.arcsin(sine)
+    flat = (1 - CURVE) * sine + CURVE * 2 / np.pi * turn
+    # A photo shows the sides edge on. Turned to the camera they would smear, so they borrow cloth from the back.
+    flat += np.copysign(GUSSET * np.square(np.maximum(abs(turn) - 0.8, 0)), turn) * ramp(abs(across), 0.95, 0.75)
+    on_back |= abs(flat) > 1
     # Folds bend the print a little.
     bend = 0.03 * canvas.shading.relief
     flat, along = narrowing * flat + bend / size[0], along - bend / size[1]
