@@ -154,3 +154,12 @@ def test_the_back_of_a_checked_shirt_has_no_placket():
     pattern = draft(shirt)
     front, back = (shows(piece.image, MAGENTA).mean(0)[20:-20].min() for piece in (pattern.front, pattern.back))
     assert front < 0.05 and back > 0.2
+
+
+@pytest.mark.parametrize("facing", [-0.7, 0.7, 2.5])
+def test_a_bared_far_arm_stays_joined_to_the_body(facing):
+    crop = crop_of(mannequin(1.93), facing=facing, reach=((0.7, 0.5, 0), (0.7, 0.5, 0)))
+    after = dressed(crop, top("none"))
+    for arm in Form(crop.pose, crop.parts.shape[::-1]).arms:
+        upper = (arm.distance < 4) & (arm.along > 0.1) & (arm.along < 1)
+        assert (abs(after[upper].astype(int) - WALL).max(1) < 8).mean() < 0.02

@@ -128,7 +128,9 @@ class Arm:
 
     def _bare(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._fitted, pattern.sleeve_length
-        uncovered, unit = self.uncovered(pattern), canvas.unit
+        # Wherever old cloth has gone, the trunk hides nothing: that may be all that shows of a far arm.
+        cleared, unit = canvas.has(Part.BACKGROUND) & where(canvas.crop.parts, Part.TOP, Part.DRESS), canvas.unit
+        uncovered = self.uncovered(pattern) | (cleared & (limb.gap < 0.05 * unit))
         wrist, palm = canvas.form.pose.joints[[WRISTS[self._index], PALMS[self._index]]].round().astype(int).tolist()
         to_hand = cv2.line(np.zeros(uncovered.shape, np.uint8), wrist, palm, 1, max(round(0.09 * unit), 1)).view(bool)
         real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
@@ -136,7 +138,7 @@ class Arm:
         solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
         solid &= (limb.along < 1.4) | grown(uncovered, 0.05 * unit)
         flesh = joined(solid | (to_hand & uncovered), real, 0.2 * unit)
-        flesh &= self._unhidden & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
+        flesh &= (self._unhidden | cleared) & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
         flesh &= grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
         canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & (limb.along > 1.1) & ~real, 0.35)
         # It fades into a bare shoulder, which is drawn with the bodice.
