@@ -92,7 +92,7 @@ class Arm:
         runs_on = wearer.sleeve < LONG_SLEEVE and self._is_longer(pattern)  # over bare skin, which it must taper to
         if wearer.shows_forearms and not runs_on:
             return np.zeros_like(self.bare)
-        limb, room = self._fitted, [0.14, 0.04, 0.025, 0.012] if runs_on else [0.14, 0.06, 0.042, 0.04]
+        limb, room = self._fitted, [0.14, 0.04, 0.025, 0.012] if runs_on else [0.075, 0.055, 0.042, 0.04]
         free = self.old_sleeve & (self._trunk_gap > 0.04 * unit)
         return free & (limb.gap > profile(limb.along, [0, 0.45, 1.05, 1.45], room) * unit)
 
