@@ -61,6 +61,14 @@ def test_the_back_of_trousers_has_no_button_and_no_front_pockets():
     assert not shows(pattern.back.image, (255, 255, 0)).any()
 
 
+@pytest.mark.parametrize("kind", [Kind.TROUSERS, Kind.SHORTS])
+def test_a_thumbnail_of_trousers_has_a_back(kind):
+    whole = lower(kind)
+    image, alpha = (cv2.resize(each, None, fx=0.02, fy=0.02) for each in (whole.image, whole.alpha))
+    pattern = draft(replace(whole, image=image, alpha=alpha, landmarks=whole.landmarks * 0.02))
+    assert pattern.back.image.shape == pattern.front.image.shape
+
+
 def test_a_high_waist_shows_one_waistband():
     crop, jeans = crop_of(mannequin()), lower(Kind.TROUSERS)
     form = form_of(crop)

@@ -81,7 +81,7 @@ def without_print(front: Piece, neck: float = 0) -> Piece:
 def seat_of(front: Piece, crotch: float) -> Piece:
     """The back of trousers, which has no fly and no front pockets. `crotch` is a share of their length."""
     height, width = front.image.shape[:2]
-    band, pockets = (round(share * crotch * height) for share in (WAISTBAND, POCKETS))
+    band, pockets = (max(round(share * crotch * height), 1) for share in (WAISTBAND, POCKETS))
     image = _mirrored_over(front.image, band, pockets)
     image[:band] = _closed(image[:band], 0.25)
     printed = grown(_foreign(_colours(cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA))), 4)

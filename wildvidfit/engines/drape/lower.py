@@ -37,7 +37,7 @@ def skirt_outline(
     hips = wearer.seat if pattern.kind is Kind.DRESS else wearer.hips  # a bodice keeps the old top's bulk
     seat, heights = hips * apparent_width(form.pose.facing), np.linspace(0.95, hem, ROWS)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
-    flare = np.clip(0.38 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
+    flare = np.clip(0.46 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
     legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > HIP) for leg in fitted_legs(canvas)))
     legs |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
     held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (abs(form.down - 0.92) < 0.03)))[::2, ::2]

@@ -19,7 +19,7 @@ THIGH = 0.8
 WIDEST = 0.2  # the half width of one leg's cloth
 
 
-def hull(*regions: Mask) -> Mask:
+def _hull(*regions: Mask) -> Mask:
     whole = np.logical_or.reduce(regions).view(np.uint8)
     if outlines := cv2.findContours(whole, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         cv2.fillConvexPoly(whole, cv2.convexHull(np.vstack(outlines)), 1)
@@ -39,7 +39,7 @@ def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask |
     own = half & (outward < reach)
     if seat is not None and np.count_nonzero(seen := half & seat) > 0.5 * np.count_nonzero(own):
         own = seen
-    return hull(own, (abs(leg.along - 1) < 0.08) & (leg.distance < knee_radius))
+    return _hull(own, (abs(leg.along - 1) < 0.08) & (leg.distance < knee_radius))
 
 
 def _inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
@@ -83,7 +83,10 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
         along = along + on_hips * (((form.down - 1) / THIGH - start) / (end - start) - along)
         pieces.append((region, across, along + bow))
     left_over = old & ~pieces[0][0] & ~pieces[1][0]
-    canvas.clear(left_over) if is_long else bare_legs(canvas, left_over)
+    if is_long:
+        canvas.clear(left_over)
+    else:
+        bare_legs(canvas, left_over)
     from_behind, inseam = np.cos(facing) < 0, _inseam(canvas, legs)
     for side in (0, 1) if np.sin(facing) > 0 else (1, 0):
         region, across, along = pieces[side]
