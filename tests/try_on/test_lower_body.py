@@ -69,6 +69,14 @@ def test_a_thumbnail_of_trousers_has_a_back(kind):
     assert pattern.back.image.shape == pattern.front.image.shape
 
 
+@pytest.mark.parametrize("facing", [0, 0.8, 1.57, np.pi])
+@pytest.mark.parametrize("garment", [lower(Kind.SKIRT), lower(Kind.SHORTS), dress()], ids=["skirt", "shorts", "dress"])
+def test_the_hips_keep_their_width(garment, facing):
+    crop = crop_of(mannequin(), facing=facing)
+    hips = core(crop.parts == Part.TROUSERS) & (form_of(crop).down < 1.2)
+    assert shows(dressed(crop, garment), MAGENTA)[hips].mean() > 0.97
+
+
 def test_a_high_waist_shows_one_waistband():
     crop, jeans = crop_of(mannequin()), lower(Kind.TROUSERS)
     form = form_of(crop)

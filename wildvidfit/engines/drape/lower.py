@@ -17,10 +17,11 @@ from wildvidfit.engines.drape.wrap import lay_round_trunk
 SHORTEST = 1.42  # torso lengths below the shoulder joints
 
 
-def _reach(edge: Floats, heights: Floats, aside: Floats, down: Floats) -> Floats:
+def _reach(edge: Floats, heights: Floats, aside: Floats, down: Floats, is_dress: bool) -> Floats:
     """A skirt's edge at each height, pushed out to hold those points. Cloth hangs from them, and is taut above them."""
-    at_top = aside[down < heights[0]].max(initial=edge[0] - 0.15)
-    edge = np.minimum(edge, at_top + 0.5 * (heights - heights[0]))  # or it would start with a ledge
+    if is_dress:  # it starts at the bodice's width, without a ledge. A skirt's own top may be hidden
+        at_top = aside[down < heights[0]].max(initial=edge[0] - 0.15)
+        edge = np.minimum(edge, at_top + 0.5 * (heights - heights[0]))
     np.maximum.at(edge, np.searchsorted(heights, down).clip(0, len(edge) - 1), aside)
     edge = np.maximum.accumulate(edge)
     for low in range(2, len(edge)):
@@ -33,19 +34,19 @@ def skirt_outline(
 ) -> tuple[Mask, Floats]:
     """One unbroken shape that hangs from the cloth `above`, with the garment's flare and room for both legs; and the
     way across it."""
-    form, wearer = canvas.form, canvas.wearer
-    hips = wearer.seat if pattern.kind is Kind.DRESS else wearer.hips  # a bodice keeps the old top's bulk
+    form, wearer, is_dress = canvas.form, canvas.wearer, pattern.kind is Kind.DRESS
+    hips = wearer.seat if is_dress else wearer.hips  # a bodice keeps the old top's bulk
     seat, heights = hips * apparent_width(form.pose.facing), np.linspace(0.95, hem, ROWS)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
     flare = np.clip(0.46 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
     legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > HIP) for leg in fitted_legs(canvas)))
     legs |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
-    held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (abs(form.down - 0.92) < 0.03)))[::2, ::2]
+    held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (form.down > 0.89)))[::2, ::2]
     aside, down = form.aside[::2, ::2][held], form.down[::2, ::2][held]
-    left, right = (
-        profile(form.down, heights, side * _reach(side * wearer.centre + seat + flare, heights, side * aside, down))
-        for side in (-1, 1)
-    )
+    edges = [
+        side * _reach(side * wearer.centre + seat + flare, heights, side * aside, down, is_dress) for side in (-1, 1)
+    ]
+    left, right = (profile(form.down, heights, edge) for edge in edges)
     across = (2 * form.aside - left - right) / (right - left)
     ripple = np.sin(7 * form.round_trunk(across)) * np.float32(0.006 + 0.05 * flare[-1])
     inside = (abs(across) < 1) & (form.down > 0.95) & (form.down + 0.05 * np.square(across) + ripple < hem)
@@ -67,7 +68,9 @@ def _old_lower(canvas: Canvas, with_top: bool) -> tuple[Mask, Mask]:
 
 def _put_on_skirt(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: float, scale: float) -> None:
     form, down, waist = canvas.form, canvas.form.down, canvas.wearer.waist
-    seat = old & (down < 1) & (abs(form.aside - np.float32(canvas.wearer.centre)) < canvas.wearer.hips + 0.1)
+    # Old trousers show the hips' own shape; an old skirt does so only above them.
+    seat = old & (down < np.where(canvas.has(Part.TROUSERS), 1.15, 0.95))
+    seat &= abs(form.aside - np.float32(canvas.wearer.centre)) < canvas.wearer.hips + 0.1
     skirt, across = skirt_outline(canvas, pattern, seat, waist, hem, scale)
     cloth = (skirt | seat) & ~over
     bare_legs(canvas, old & ~cloth)

@@ -113,7 +113,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     bared = trunk & (neckline.opening() | armholes)
     canvas.clear(bulk)
     if is_dress:
-        skirt, skirt_across = skirt_outline(canvas, pattern, trunk, fit.collar, fit.hem, fit.wide)
+        skirt, skirt_across = skirt_outline(canvas, pattern, trunk & (form.down < 0.95), fit.collar, fit.hem, fit.wide)
         across = across + ramp(form.down, 0.8, 1.1) * (skirt_across - across)
         cloth = (trunk & (form.down < 1) & ~bared) | skirt
         bare_legs(canvas, canvas.has(*CLOTHES) & ~old_sleeves & (form.down >= 1) & ~skirt)
