@@ -47,9 +47,10 @@ def test_no_skin_shows_beside_cloth_that_covers_the_legs(garment, error):
 
 def test_wide_trouser_legs_are_told_apart_where_they_touch():
     crop, wide = crop_of(mannequin()), lower(Kind.TROUSERS)
-    after, form = dressed(crop, wide).astype(int).sum(2), form_of(crop)
-    thighs = (abs(form.down - 1.35) < 0.05) & shows(dressed(crop, wide), MAGENTA)
-    between, on_legs = (np.median(after[thighs & (abs(abs(form.aside) - at) < 0.015)]) for at in (0, 0.15))
+    after, form = dressed(crop, wide), form_of(crop)
+    light = after.astype(int).sum(2)
+    thighs = (abs(form.down - 1.35) < 0.05) & shows(after, MAGENTA)
+    between, on_legs = (np.median(light[thighs & (abs(abs(form.aside) - at) < 0.015)]) for at in (0, 0.15))
     assert between < 0.8 * on_legs
 
 

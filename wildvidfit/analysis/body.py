@@ -73,7 +73,7 @@ class Pose:
 
     @cached_property
     def torso_length(self) -> float:
-        return float(np.linalg.norm(self.joints[SHOULDERS].sum(0) - self.joints[HIPS].sum(0))) / 2
+        return float(np.linalg.norm(self.joints[SHOULDERS].mean(0) - self.joints[HIPS].mean(0)))
 
     @property
     def chest(self) -> Floats:

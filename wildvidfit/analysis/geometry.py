@@ -103,6 +103,13 @@ def mask_bounds(mask: Mask) -> Floats:
     return np.array([[left, top], [left + width, top + height]], np.float32)
 
 
+def convex_hull(mask: Mask) -> Mask:
+    hull = mask.astype(np.uint8)
+    if outlines := cv2.findContours(hull, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        cv2.fillConvexPoly(hull, cv2.convexHull(np.vstack(outlines)), 1)
+    return hull.view(bool)
+
+
 def pixel_grid(size: tuple[int, int]) -> Floats:
     """Each pixel's own (x, y)."""
     grid = np.empty((size[1], size[0], 2), np.float32)

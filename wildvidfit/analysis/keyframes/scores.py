@@ -7,6 +7,7 @@ import numpy as np
 
 from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.garment.types import Category
+from wildvidfit.analysis.geometry import convex_hull
 from wildvidfit.arrays import Labels, Mask, Pixels
 
 EDGE = 50  # T, the Sobel strength at which a pixel is an edge
@@ -26,9 +27,7 @@ def occlusion(parts: Labels, garment: Mask) -> float:
     """The share of the garment that is hidden: what lies in front of it, within its hull."""
     if not garment.any():
         return 1.0
-    outlines, _ = cv2.findContours(garment.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    hull = cv2.fillConvexPoly(np.zeros(parts.shape, np.uint8), cv2.convexHull(np.concatenate(outlines)), 1)
-    hidden = np.count_nonzero(hull.view(bool) & where(parts, *_IN_FRONT))
+    hidden = np.count_nonzero(convex_hull(garment) & where(parts, *_IN_FRONT))
     return float(hidden / (hidden + np.count_nonzero(garment)))
 
 

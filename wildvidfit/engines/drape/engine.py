@@ -9,7 +9,7 @@ from typing import Any
 
 import cv2
 
-from wildvidfit.analysis.body import GARMENT_GROUPS
+from wildvidfit.analysis.body import GARMENT_GROUPS, Part
 from wildvidfit.analysis.garment.types import Category, Garment
 from wildvidfit.arrays import Floats
 from wildvidfit.engines.base import Crop, Patch, Worked, unwatched
@@ -55,7 +55,7 @@ def _fittings(crops: Iterable[Crop]) -> Iterator[tuple[Crop, Wearer, Backdrop, F
 
 def _dressed(crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats, patterns: list[Pattern]) -> Patch:
     only_top = all(pattern.kind.category is Category.UPPER for pattern in patterns)
-    canvas = Canvas(crop, wearer, backdrop, slide, GARMENT_GROUPS[only_top:])
+    canvas = Canvas(crop, wearer, backdrop, slide, [(Part.TOP, Part.DRESS)] if only_top else GARMENT_GROUPS)
     for pattern in patterns:
         if pattern.kind.category is Category.LOWER:
             put_on_lower(canvas, pattern, with_top=len(patterns) > 1)

@@ -64,7 +64,11 @@ class Wearer:
 
     @property
     def in_coat(self) -> bool:
-        return self.hem > LONGEST_TOP and not self.in_dress
+        return _is_coat(self.hem, self.in_dress)
+
+
+def _is_coat(hem: float, in_dress: bool) -> bool:
+    return hem > LONGEST_TOP and not in_dress
 
 
 def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[float, float]:
@@ -194,7 +198,7 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
     span = float(np.clip(usual("span", 0.68), 0.5, 0.95))
     hem, in_dress = usual("hem", 1), usual("dress", 0) > 0.5
     # A coat hides the figure, which is then more likely a usual one than as broad as the coat.
-    broadest, roundest = (0.54, 1.12) if hem > LONGEST_TOP and not in_dress else (0.62, 1.3)
+    broadest, roundest = (0.54, 1.12) if _is_coat(hem, in_dress) else (0.62, 1.3)
     chest = float(np.clip(usual("chest", 0), 0.42 * span, broadest * span))
     seat = float(np.clip(usual("seat", chest), 0.85 * chest, roundest * chest))
     return {

@@ -1,10 +1,10 @@
 """Trousers and shorts: a seat, and a tube round each leg."""
 
-import cv2
 import numpy as np
 
 from wildvidfit.analysis.body import Part
 from wildvidfit.analysis.garment.types import Kind
+from wildvidfit.analysis.geometry import convex_hull
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import grown, profile, ramp
@@ -17,13 +17,6 @@ from wildvidfit.engines.drape.shading import creases
 CROTCH = 1.2  # below the shoulder joints
 THIGH = 0.8
 WIDEST = 0.2  # the half width of one leg's cloth
-
-
-def _hull(*regions: Mask) -> Mask:
-    whole = np.logical_or.reduce(regions).view(np.uint8)
-    if outlines := cv2.findContours(whole, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        cv2.fillConvexPoly(whole, cv2.convexHull(np.vstack(outlines)), 1)
-    return whole.view(bool)
 
 
 def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask | None = None) -> Mask:
@@ -39,7 +32,7 @@ def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask |
     own = half & (outward < reach)
     if seat is not None and np.count_nonzero(seen := half & seat) > 0.5 * np.count_nonzero(own):
         own = seen
-    return _hull(own, (abs(leg.along - 1) < 0.08) & (leg.distance < knee_radius))
+    return convex_hull(own | ((abs(leg.along - 1) < 0.08) & (leg.distance < knee_radius)))
 
 
 def _inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
