@@ -5,8 +5,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import Part
+from wildvidfit.analysis.body import WRISTS, Part
 from wildvidfit.analysis.garment.types import Garment, Kind, Landmark
+from wildvidfit.analysis.geometry import pixel_grid
 from wildvidfit.data.mannequin.body import random_body
 from wildvidfit.data.mannequin.fabrics import SIZE
 from wildvidfit.data.mannequin.looks import random_looks
@@ -83,6 +84,11 @@ def crop_of(person, **stance):
 def dressed(crop, *outfit):
     [patch] = Drape().render([crop], outfit)
     return np.where(patch.alpha[..., None] > 0, patch.image, crop.image)
+
+
+def at_wrists(crop):
+    wrists = crop.pose.joints[WRISTS, None, None]
+    return (np.linalg.norm(pixel_grid(crop.parts.shape[::-1]) - wrists, axis=-1) < 0.12 * crop.pose.torso_length).any(0)
 
 
 def core(mask):

@@ -14,6 +14,7 @@ from drawn import (
     OLD_LOWER,
     OLD_TOP,
     WALL,
+    at_wrists,
     core,
     crop_of,
     dress,
@@ -79,6 +80,7 @@ def test_in_any_stance_the_old_top_goes_and_hands_face_and_hair_stay(seed):
     after = dressed(crop, top(["short", "long"][seed % 2]))
     assert shows(after, OLD_TOP).sum() < 0.01 * shows(crop.image, OLD_TOP).sum()
     spared = core(where(crop.parts, Part.HANDS, Part.FACE, Part.HAIR, Part.SHOES))
+    spared &= ~((crop.parts == Part.HANDS) & grown(where(crop.parts, Part.ARMS, Part.TOP), 4) & at_wrists(crop))
     far = cv2.distanceTransform((crop.parts == 0).astype(np.uint8), cv2.DIST_L2, 3) > 14
     assert np.array_equal(after[spared | far], crop.image[spared | far])
 

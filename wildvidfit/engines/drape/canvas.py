@@ -19,6 +19,7 @@ from wildvidfit.engines.drape.overlaps import replace_spill, soften_overlaps, st
 from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
+from wildvidfit.engines.drape.wrists import square_off_wrists
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
@@ -47,6 +48,8 @@ class Canvas:
         old = without_intruders(crop.image, as_worn(crop.parts, self.form, wearer), self.form, wearer)
         old = reclaimed(crop.image, old, self.form, wearer, replaced)
         old *= ~backdrop.recognised(crop, where(old, *CLOTHES))
+        if wearer.shows_forearms:
+            square_off_wrists(old, self.form)
         self.crop = replace(crop, parts=old)
         self.unit = self.form.unit
         self.rim = max(1.0, 0.011 * self.unit)  # how far the old garment's colour bleeds past its labels
@@ -57,7 +60,7 @@ class Canvas:
         self.image = crop.image.astype(np.float32)
         self.shading = shading(crop.image, old, self.form, replaced)
         self._grain = _grain(crop, wearer)
-        self._touched, self._clothed = np.zeros((2, *old.shape), bool)
+        self._touched, self._covered = np.zeros((2, *old.shape), bool)
 
     def window(self, box: Box) -> "Canvas":
         """Some rows and columns of this canvas. What is laid there is laid here, at the cost of that part alone."""
@@ -71,7 +74,7 @@ class Canvas:
             to_source=chained(shift(box[1].start, box[0].start), self.crop.to_source),
         )
         part.shading = Shading(*(field[box] for field in vars(self.shading).values()))
-        for name in ("parts", "in_front", "image", "_grain", "_touched", "_clothed"):
+        for name in ("parts", "in_front", "image", "_grain", "_touched", "_covered"):
             setattr(part, name, getattr(self, name)[box])
         return part
 
@@ -90,7 +93,7 @@ class Canvas:
             alpha = np.minimum(alpha / np.maximum(1 - blurred(front, edge), 0.7), 1)
         self.image[box] = cv2.blendLinear(colours + self._grain[box], self.image[box], alpha, 1 - alpha)
         np.copyto(self.parts[box], np.uint8(part), where=region)
-        np.copyto(self._clothed[box], part in CLOTHES, where=region)
+        self._covered[box] |= region
         self._touched[box] |= alpha > 0.02
 
     def clear(self, region: Mask) -> None:
@@ -124,7 +127,7 @@ class Canvas:
         old = self.crop.image[box], self.crop.parts[box]
         scenery, nearness = where(old[1], Part.BACKGROUND), blurred(region, 2 * self.rim)
         fringe = (scenery & (nearness > 0.01) & ~self._touched[box]) | (region & grown(scenery, 1))
-        fringe &= ~self.in_front[box] & ~self._clothed[box]
+        fringe &= ~self.in_front[box] & ~(self._covered[box] & where(self.parts[box], *CLOTHES))
         self._touched[box] |= wash_fringe(*old, self.image[box], fringe, nearness, 3.5 * self.rim + 1)
 
     def lay_cloth(
@@ -167,9 +170,11 @@ class Canvas:
         self.lay(cover, self.lit(colours[box], light), part, box)
 
     def patch(self) -> Patch:
-        replaced = self._clothed & grown(where(self.crop.parts, *CLOTHES), self.rim + 1)
-        replaced &= ~grown(where(self.crop.parts, Part.BACKGROUND), self.rim)  # there a third colour is in the mix
-        kept, mended = self.parts == self.crop.parts, np.zeros_like(replaced)
+        replaced = self._covered & ~self.has(Part.BACKGROUND) & grown(where(self.crop.parts, *CLOTHES), self.rim + 1)
+        # Beside scenery a third colour is in the mix; beside skin that is now covered, that skin would come back.
+        hidden = grown(self._covered & where(self.crop.parts, Part.ARMS, Part.HANDS), 2 * self.rim)
+        replaced &= ~grown(where(self.crop.parts, Part.BACKGROUND) | hidden, self.rim)
+        kept, mended = ~self._covered, np.zeros_like(replaced)
         for parts, reach in SOFT_EDGES.items():
             front = where(self.crop.parts, *parts) & kept
             mended |= soften_overlaps(self.crop.image, self.image, front, replaced, max(reach * self.unit, 2))

@@ -7,7 +7,7 @@ import numpy as np
 from wildvidfit.analysis.body import CLOTHES, Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import around, grown, profile, ramp
+from wildvidfit.engines.drape.fields import around, depth, grown, profile, ramp
 from wildvidfit.engines.drape.fit import Fit
 from wildvidfit.engines.drape.pattern import Pattern, neck_opening
 from wildvidfit.engines.drape.skin import lay_skin, neck_light
@@ -17,6 +17,14 @@ LOWEST = 0.13  # below the shoulder joints: above the bust, whatever the photo s
 NECK, WIDEST = 0.115, 0.22  # half widths
 SAME_DEPTH = 0.05  # a round neck that ends so near the old one takes its place: a drawn sliver would look worse
 PULL = 0.2  # how far from the opening the cloth is drawn towards it
+
+
+def _shade_of_head(canvas: Canvas, neck: Mask) -> Floats:
+    """The factor on a drawn neck's light: beside the jaw and the hair, as dim as the skin that it meets there."""
+    jaw = canvas.crop.image[canvas.has(Part.FACE) & grown(neck, 0.02 * canvas.unit)]
+    dimmest = np.clip(jaw.mean() / (canvas.wearer.skin.mean() + 1), 0.45, 0.85) if len(jaw) else 0.85
+    nearness = ramp(depth(~canvas.has(Part.FACE, Part.HAIR)), 0.09 * canvas.unit, 0)
+    return 1 - np.float32(1 - dimmest) * np.square(nearness)
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,7 @@ class Neckline:
         form, top = self.canvas.form, self.canvas.wearer.collar
         box, light = around(region, 0.12 * form.unit), np.ones(region.shape, np.float32)
         light[box] = neck_light(self._aside(form.aside[box], form.down[box]), form.down[box] - top)
+        light[box] *= _shade_of_head(self.canvas.window(box), region[box])
         lay_skin(self.canvas, region, light, Part.NECK)
 
     def pull(self, middle: float) -> tuple[Floats, Floats]:

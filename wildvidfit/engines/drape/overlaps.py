@@ -6,7 +6,7 @@ import numpy as np
 from wildvidfit.analysis.geometry import sampled
 from wildvidfit.analysis.light import BARE_REDNESS, REDNESS
 from wildvidfit.arrays import Floats, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp
+from wildvidfit.engines.drape.fields import around, blurred, grown, ramp
 
 STRONG_DYE = 55  # levels from grey
 
@@ -80,17 +80,17 @@ def replace_spill(
     own = float(np.percentile(old[box][front[box]] @ chroma, 35)) / strength
     if pure is not None:
         own = float(np.percentile(old[pure] @ chroma, 90)) / strength
-    pixels = np.nonzero(front[box] & grown(removed[box], reach))
-    colours = old[box][pixels].astype(np.float32)
+    # `soften_overlaps` has been at a hand's edge, on both sides of it, so what it left is keyed.
+    tinged, picture = (front[box], old[box]) if pure is None else (grown(front[box], 2), new[box])
+    pixels = np.nonzero(tinged & grown(removed[box], reach))
+    colours = picture[pixels].astype(np.float32)
     keyed = colours @ chroma / strength
     off_hue = colours - colours.mean(1, keepdims=True) - keyed[:, None] * chroma  # a dye's hue shifts in shadow
     share = np.clip((keyed - own) / max(1 - own, 0.5), 0, 1.2)
     sure = (ramp(share, 0.12, 0.22) * ramp(np.linalg.norm(off_hue, axis=1), 40, 25))[:, None]
     behind = _colours_near(new[box], removed[box], pixels, step)[0]
-    if pure is None:
+    if pure is None:  # a hand's own hue is no fault
         colours -= off_hue
-    else:  # a hand's own hue is no fault, and its edge is soft already
-        sure *= ramp(depth(front[box])[pixels], 1, 4)[:, None]
     new[box][pixels] += sure * (colours + share[:, None] * (behind - dye) - new[box][pixels])
     changed[box][pixels] = sure[:, 0] > 0
     return changed

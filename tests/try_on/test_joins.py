@@ -1,0 +1,46 @@
+"""Where new cloth or drawn skin meets the person's own hands and head."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from drawn import MAGENTA, OLD_TOP, at_wrists, core, crop_of, dressed, mannequin, shows, top
+
+from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.garment.types import Landmark
+from wildvidfit.engines.drape.fields import depth, grown
+
+HANDS_ON_CHEST = ((-0.25, 0.45, -0.3),) * 2
+
+
+def test_a_new_cuff_is_not_as_ragged_as_the_hands_label():
+    crop = crop_of(mannequin())
+    teeth = grown(crop.parts == Part.HANDS, 6) & (crop.parts == Part.ARMS) & (np.arange(360) // 3 % 2 == 0)
+    sleeve = shows(
+        dressed(replace(crop, parts=np.where(teeth, np.uint8(Part.HANDS), crop.parts)), top("long")), MAGENTA
+    )
+    notches = cv2.morphologyEx(sleeve.view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 5))).view(bool) & ~sleeve
+    assert teeth.sum() > 40 and notches[at_wrists(crop)].sum() < 0.15 * teeth.sum()
+
+
+@pytest.mark.parametrize("stance", [{}, {"reach": HANDS_ON_CHEST}])
+def test_an_old_cuff_leaves_no_ring_on_a_bared_wrist(stance):
+    crop = crop_of(mannequin(1.93), **stance)
+    skin = where(crop.parts, Part.HANDS, Part.ARMS)
+    ring = core(skin | (crop.parts == Part.TOP)) & skin & grown(crop.parts == Part.TOP, 2) & at_wrists(crop)
+    tinged = np.where(ring[..., None], crop.image // 3 + np.uint8(OLD_TOP) // 3, crop.image)
+    before = cv2.absdiff(tinged, crop.image)
+    after = cv2.absdiff(dressed(replace(crop, image=tinged), top()), dressed(crop, top()))
+    assert after[ring].mean() < 0.2 * before[ring].mean()
+
+
+def test_a_drawn_neck_is_as_dim_as_the_jaw_that_it_meets():
+    crop, garment = crop_of(mannequin()), top()
+    garment.landmarks[Landmark.NECKLINE, :, 1] = 110
+    neck, from_face = crop.parts == Part.NECK, depth(crop.parts != Part.FACE)
+    jaw = (crop.parts == Part.FACE) & grown(neck, 5)
+    collared = replace(crop, parts=np.where(neck, np.uint8(Part.TOP), crop.parts))
+    shaded = replace(collared, image=np.where(jaw[..., None], crop.image // 2, crop.image))
+    lit, dim = (dressed(each, garment)[core(neck) & (from_face < 5)].mean() for each in (collared, shaded))
+    assert dim < 0.92 * lit
