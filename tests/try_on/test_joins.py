@@ -5,10 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from drawn import MAGENTA, OLD_TOP, at_wrists, core, crop_of, dressed, mannequin, shows, top
+from drawn import MAGENTA, OLD_TOP, at_wrists, core, crop_of, dress, dressed, lower, mannequin, shows, top
 
 from wildvidfit.analysis.body import Part, where
-from wildvidfit.analysis.garment.types import Landmark
+from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.engines.drape.fields import depth, grown
 
 HANDS_ON_CHEST = ((-0.25, 0.45, -0.3),) * 2
@@ -44,3 +44,23 @@ def test_a_drawn_neck_is_as_dim_as_the_jaw_that_it_meets():
     shaded = replace(collared, image=np.where(jaw[..., None], crop.image // 2, crop.image))
     lit, dim = (dressed(each, garment)[core(neck) & (from_face < 5)].mean() for each in (collared, shaded))
     assert dim < 0.92 * lit
+
+
+def test_an_old_hems_shadow_leaves_no_band_on_bared_legs():
+    crop, shorts = crop_of(mannequin(below="skirt")), lower(Kind.SHORTS)
+    band = (crop.parts == Part.LEGS) & grown(crop.parts == Part.SKIRT, 0.03 * crop.pose.torso_length)
+    shadowed = replace(crop, image=np.where(band[..., None], crop.image // 2, crop.image))
+    left = cv2.absdiff(dressed(shadowed, shorts), dressed(crop, shorts))
+    assert left[band].mean() < 0.15 * cv2.absdiff(shadowed.image, crop.image)[band].mean()
+
+
+def test_a_dress_does_not_bunch_where_the_old_top_ended():
+    crop = crop_of(mannequin())
+    above_hem = (crop.parts == Part.TOP) & grown(crop.parts == Part.TROUSERS, 0.2 * crop.pose.torso_length)
+    folds = 1 + 0.15 * np.sin(np.arange(len(crop.image)) / 2)[:, None] * above_hem
+    bunched = replace(crop, image=(crop.image * folds[..., None]).astype(np.uint8))
+    on_top, on_dress = (
+        cv2.absdiff(dressed(bunched, garment), dressed(crop, garment))[core(above_hem)].mean()
+        for garment in (top(), dress())
+    )
+    assert on_dress < 0.5 * on_top

@@ -14,7 +14,7 @@ from wildvidfit.engines.drape.flesh import ARM, within_outline
 from wildvidfit.engines.drape.form import ARMS, Limb
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
-from wildvidfit.engines.drape.skin import lay_skin, limb_light
+from wildvidfit.engines.drape.skin import lay_skin, limb_light, under_hem
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
 
 SIDES = (1, -1)  # left, right
@@ -143,11 +143,10 @@ class Arm:
         canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & (limb.along > 1.1) & ~real, 0.35)
         # It fades into a bare shoulder, which is drawn with the bodice.
         cover = flesh * np.maximum(ramp(limb.along, 0, 0.35), ~canvas.has(Part.ARMS))
-        # The old cuff's rim and shadow lie on the hand, where they would stay as a ring.
         at_wrist = cv2.circle(np.zeros(real.shape, np.uint8), wrist, round(0.11 * unit), 1, -1).view(bool)
-        over_hand = (real & at_wrist) * ramp(depth(~(uncovered & (limb.along < 2.1))), 0.032 * unit, 0.014 * unit)
-        canvas.in_front &= over_hand == 0
-        cover = np.maximum(cover, over_hand)
+        ring = (real & (at_wrist | ~canvas.in_front)) * under_hem(uncovered & (limb.along < 2.1), Part.ARMS, unit)
+        canvas.in_front &= ring == 0
+        cover = np.maximum(cover, ring)
         lay_skin(canvas, cover, limb_light(limb, Part.ARMS, canvas.form.outward(self._index)), Part.ARMS)
 
     def draw(self, pattern: Pattern) -> None:

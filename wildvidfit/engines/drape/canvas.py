@@ -11,7 +11,7 @@ from wildvidfit.analysis.geometry import chained, shift
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.base import Crop, Patch
 from wildvidfit.engines.drape.backdrop import Backdrop
-from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, grown, ramp
+from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, depth, grown, ramp
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.fringe import wash_fringe
 from wildvidfit.engines.drape.intruders import without_intruders
@@ -25,10 +25,10 @@ IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
 SPILLS = {Part.HAIR: 0.025, Part.CARRIED: 0.08, Part.HANDS: 0.1}
 UNLIKE = {
-    Part.TOP: (Part.TROUSERS, Part.SKIRT),
-    Part.DRESS: (Part.TROUSERS,),
-    Part.SKIRT: (Part.TROUSERS,),
-    Part.TROUSERS: (Part.SKIRT, Part.DRESS),
+    Part.TOP: (Part.TROUSERS, Part.SKIRT, Part.ARMS, Part.LEGS),
+    Part.DRESS: (Part.TROUSERS, Part.SKIRT, Part.LEGS),
+    Part.SKIRT: (Part.TROUSERS, Part.LEGS),
+    Part.TROUSERS: (Part.SKIRT, Part.DRESS, Part.LEGS),
 }
 
 
@@ -162,8 +162,9 @@ class Canvas:
         surface = region if sewn_to is None else region | sewn_to[box]
         nestled = 1 - ramp(blurred(surface & ~in_front, 0.022 * self.unit), 0.5, 1)
         # A skirt does not crease as the trousers under it did, nor a sleeve where an old one ended.
-        unlike = where(self.crop.parts[box], Part.ARMS, Part.LEGS, *UNLIKE[part]) & region
-        borrowed = 1 - 0.8 * ramp(blurred(unlike, 0.05 * self.unit), 0, 0.4) if unlike.any() else 1
+        unlike = where(self.crop.parts[box], *UNLIKE[part]) & region
+        fade = (0.6 if part is Part.DRESS else 0.09) * self.unit  # nor does a dress bunch at the old top's hem
+        borrowed = 1 - 0.85 * ramp(depth(~unlike), fade, 0.3 * fade) if unlike.any() else 1
         own = 1 - self.shading.plainness[box] * borrowed
         light = self.shading.light[box] * borrowed + (creases[box] - 128) * (0.0012 * own) + 0.02
         light -= roundness[box] * (0.12 + 0.12 * own) + 0.13 * np.square(nestled)

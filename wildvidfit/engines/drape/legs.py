@@ -9,7 +9,7 @@ from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, grown, joined
 from wildvidfit.engines.drape.flesh import LEG, within_outline
 from wildvidfit.engines.drape.form import Limb
-from wildvidfit.engines.drape.skin import lay_skin, limb_light
+from wildvidfit.engines.drape.skin import lay_skin, limb_light, under_hem
 
 HIP = 0.3  # of the thigh; no skin is drawn above that, whatever the cloth leaves
 INSTEP = 0.12  # its width, in torso lengths
@@ -41,10 +41,12 @@ def bare_legs(canvas: Canvas, old: Mask) -> None:
     box = around(old, 0.3 * canvas.unit)
     canvas, old = canvas.window(box), old[box]
     real, near, legs = canvas.has(Part.LEGS), grown(old, 0.04 * canvas.unit), fitted_legs(canvas)
+    ring = real * under_hem(old, Part.LEGS, canvas.unit)
     canvas.clear(old)
     for side, leg in enumerate(legs):
         foot = (leg.along > 1.9) & (leg.along < 2.25) & (abs(leg.aside) < leg.radius) | _instep(canvas, side, leg, near)
         flesh = joined(((leg.gap < 0) | foot) & near, real & (leg.gap < 0.05 * canvas.unit), 0.22 * canvas.unit)
         flesh &= near & (leg.along > HIP) & ~canvas.has(Part.SHOES, Part.ARMS, Part.TOP)
         flesh &= ~canvas.has(Part.LEGS) | grown(old, 2 * canvas.rim)
-        lay_skin(canvas, flesh, limb_light(leg, Part.LEGS, canvas.form.outward(side)), Part.LEGS)
+        cover = np.maximum(flesh, ring * (leg.gap <= legs[1 - side].gap) * (leg.along > HIP))
+        lay_skin(canvas, cover, limb_light(leg, Part.LEGS, canvas.form.outward(side)), Part.LEGS)

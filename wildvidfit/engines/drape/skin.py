@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import SKIN, Part, where
+from wildvidfit.analysis.body import CLOTHES, SKIN, Part, where
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fabric import Piece
@@ -12,6 +12,7 @@ from wildvidfit.engines.drape.form import Limb
 
 JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
 BLENDS = {Part.NECK: 0.22, Part.ARMS: 0.45, Part.LEGS: 1.2}  # torso lengths over which real skin gives its tone
+HEM_SHADOW = {Part.NECK: 0, Part.ARMS: 0.032, Part.LEGS: 0.07}  # how far it falls on the skin, in torso lengths
 REDDENING = (0.85, 1.05, 1.15)  # skin reddens as it darkens
 # Highlights and hollows, with the limb's outer side to the right: where along and across it, how long and how wide,
 # and by how much it is lighter there.
@@ -61,11 +62,18 @@ def neck_light(aside: Floats, down: Floats) -> Floats:
     return throat + bones - 0.09 * np.exp(-np.square(off / 0.025) - np.square((down - 0.1) / 0.025))
 
 
+def under_hem(old: Mask, part: Part, unit: float) -> Floats:
+    """How much of the real skin beside `old` cloth to draw anew: its rim and shadow would stay there as a ring."""
+    return ramp(depth(~old), HEM_SHADOW[part] * unit, 0.44 * HEM_SHADOW[part] * unit)
+
+
 def _tone(canvas: Canvas, region: Mask, part: Part) -> tuple[Floats, Floats | float]:
     """The person's usual one, which runs into the real skin that it meets; and how much shading it still needs."""
     usual = canvas.wearer.legs if part is Part.LEGS else canvas.wearer.skin
     tone = cv2.merge([np.full(region.shape, level, np.float32) for level in usual])
     real = ~grown(~where(canvas.crop.parts, *JOINS[part]), 2 * canvas.rim) & grown(region, 0.08 * canvas.unit)
+    if (unshadowed := real & ~grown(where(canvas.crop.parts, *CLOTHES), HEM_SHADOW[part] * canvas.unit)).any():
+        real = unshadowed
     seen = canvas.crop.image[real] + 1.0
     lightness = seen.sum(1)
     # A sock may be labelled as a leg, and a cuff as a hand.
