@@ -10,6 +10,7 @@ from drawn import MAGENTA, OLD_TOP, at_wrists, core, crop_of, dress, dressed, lo
 from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.engines.drape.fields import depth, grown
+from wildvidfit.engines.drape.flesh import taper
 
 HANDS_ON_CHEST = ((-0.25, 0.45, -0.3),) * 2
 
@@ -64,3 +65,10 @@ def test_a_dress_does_not_bunch_where_the_old_top_ended():
         for garment in (top(), dress())
     )
     assert on_dress < 0.5 * on_top
+
+
+def test_a_drawn_arm_widens_steadily_to_meet_a_thicker_real_one():
+    drawn, end = np.zeros((2, 100, 100), bool)
+    drawn[:60, 40:60], end[60:63, 30:70] = True, True
+    widths = (drawn | taper(drawn, end, 100)).sum(1)[:60]
+    assert widths[0] == 20 and widths[-1] >= 38 and set(np.diff(widths)) <= {0, 1, 2}

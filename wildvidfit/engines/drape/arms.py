@@ -10,7 +10,7 @@ from wildvidfit.analysis.geometry import bounds
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, depth, grown, joined, profile, ramp, within
-from wildvidfit.engines.drape.flesh import ARM, within_outline
+from wildvidfit.engines.drape.flesh import ARM, taper, within_outline
 from wildvidfit.engines.drape.form import ARMS, Limb
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
@@ -140,14 +140,17 @@ class Arm:
         flesh = joined(solid | (to_hand & uncovered), real, 0.2 * unit)
         flesh &= (self._unhidden | cleared) & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
         flesh &= grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
+        at_wrist = cv2.circle(np.zeros(real.shape, np.uint8), wrist, round(0.11 * unit), 1, -1).view(bool)
+        ring = (real & (at_wrist | ~canvas.in_front)) * under_hem(uncovered & (limb.along < 2.1), Part.ARMS, unit)
+        if canvas.wearer.shows_forearms:
+            flesh |= taper(flesh, (ring > 0.5) & (abs(limb.along - canvas.wearer.sleeve) < 0.4), unit) & uncovered
         canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & (limb.along > 1.1) & ~real, 0.35)
         # It fades into a bare shoulder, which is drawn with the bodice.
         cover = flesh * np.maximum(ramp(limb.along, 0, 0.35), ~canvas.has(Part.ARMS))
-        at_wrist = cv2.circle(np.zeros(real.shape, np.uint8), wrist, round(0.11 * unit), 1, -1).view(bool)
-        ring = (real & (at_wrist | ~canvas.in_front)) * under_hem(uncovered & (limb.along < 2.1), Part.ARMS, unit)
         canvas.in_front &= ring == 0
-        cover = np.maximum(cover, ring)
-        lay_skin(canvas, cover, limb_light(limb, Part.ARMS, canvas.form.outward(self._index)), Part.ARMS)
+        lay_skin(
+            canvas, np.maximum(cover, ring), limb_light(limb, Part.ARMS, canvas.form.outward(self._index)), Part.ARMS
+        )
 
     def draw(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length

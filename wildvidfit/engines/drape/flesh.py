@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from wildvidfit.analysis.geometry import convex_hull
 from wildvidfit.arrays import Floats, Mask
+from wildvidfit.engines.drape.fields import around, grown
 from wildvidfit.engines.drape.form import Limb
 
 RINGS = 16  # from the first joint to the last
 EASE = 0.012  # torso lengths between close cloth and the skin
+TAPER = 0.17  # torso lengths
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,10 @@ def within_outline(limb: Limb, cloth: Mask, skin: Mask, unit: float, leeway: Lee
     aside = limb.aside - _at_each_pixel(shift, limb.along)
     distance = np.sqrt(np.maximum(np.square(limb.distance) - np.square(limb.aside), 0) + np.square(aside))
     return Limb(limb.along, aside, distance, limb.radius * _at_each_pixel(1 + growth, limb.along))
+
+
+def taper(drawn: Mask, end: Mask, unit: float) -> Mask:
+    """What joins a drawn limb to the whole width of the real one's `end`, without a step."""
+    box, between = around(end, TAPER * unit), np.zeros_like(drawn)
+    between[box] = convex_hull(end[box] | (drawn[box] & grown(end[box], TAPER * unit)))
+    return between

@@ -31,7 +31,8 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
     edge = profile(form.down, [-0.02, 0.1, 0.19, ARMPIT], [strap, 0.85 * strap + 0.15, (strap + 1) / 2, 1])
     over_the_shoulder = (form.down < -0.12) & (abs(form.aside) < 0.2)
     # In profile the outline is the chest and the back, which stay covered.
-    sine, reach = np.sin(form.pose.facing), (0.04 + 0.4 * np.cos(form.pose.facing) ** 2) * canvas.unit
+    sine = float(np.sin(form.pose.facing))
+    reach = (profile(form.down, [-0.12, 0.05], [-0.015, 0.04]) + 0.4 * (1 - sine**2)) * canvas.unit
     by_arm = [arm.gap < reach for arm, side in zip(form.arms, SIDES, strict=True) if side * sine < 0.85]
     return (sideways > edge) & (form.down < ARMPIT) & ~over_the_shoulder & np.logical_or.reduce(by_arm)
 
