@@ -11,6 +11,7 @@ from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.engines.drape.fields import depth, grown
 from wildvidfit.engines.drape.flesh import taper
+from wildvidfit.engines.drape.form import Form
 
 HANDS_ON_CHEST = ((-0.25, 0.45, -0.3),) * 2
 
@@ -72,3 +73,15 @@ def test_a_drawn_arm_widens_steadily_to_meet_a_thicker_real_one():
     drawn[:60, 40:60], end[60:63, 30:70] = True, True
     widths = (drawn | taper(drawn, end, 100)).sum(1)[:60]
     assert widths[0] == 20 and widths[-1] >= 38 and set(np.diff(widths)) <= {0, 1, 2}
+
+
+def test_a_dress_falls_from_a_wide_old_hem_without_tucking_in_under_it():
+    crop = crop_of(mannequin(), reach=((0.7, 0, 0),) * 2)
+    down = Form(crop.pose, crop.parts.shape[::-1]).down
+    parts = np.where((crop.parts == Part.TOP) & (down > 0.84), np.uint8(Part.TROUSERS), crop.parts)
+    flare = grown(parts == Part.TOP, 7) & (parts == Part.BACKGROUND) & (down > 0.6) & (down < 0.84)
+    image = np.where(flare[..., None], np.uint8(OLD_TOP), crop.image)
+    after = dressed(replace(crop, image=image, parts=np.where(flare, np.uint8(Part.TOP), parts)), dress())
+    widths = (shows(after, MAGENTA) & (down > 0.75) & (down < 1.3)).sum(1)
+    widths = widths[widths > 0][4:-4]
+    assert (np.maximum.accumulate(widths) - widths).max() <= 3

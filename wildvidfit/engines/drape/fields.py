@@ -67,6 +67,12 @@ def filled_across(mask: Mask) -> Mask:
     )
 
 
+def bridged_down(mask: Mask, gap: float) -> Mask:
+    """With each column's gaps of up to that length filled."""
+    upright = np.ones((2 * round(gap / 2) + 1, 1), np.uint8)
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, upright).view(bool)
+
+
 def chosen(condition: Mask, first: Floats, second: Floats) -> Floats:
     """As `np.where`, in a fifth of the time."""
     return cv2.copyTo(first, condition.view(np.uint8), second.copy())

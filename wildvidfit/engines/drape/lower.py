@@ -6,7 +6,7 @@ from wildvidfit.analysis.body import Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import grown, profile
+from wildvidfit.engines.drape.fields import bridged_down, grown, profile
 from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.legs import HIP, bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
@@ -41,7 +41,7 @@ def skirt_outline(
     flare = np.clip(0.46 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
     legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > HIP) for leg in fitted_legs(canvas)))
     legs |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
-    held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (form.down > 0.89)))[::2, ::2]
+    held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (form.down > (WAIST if is_dress else 0.89))))[::2, ::2]
     aside, down = form.aside[::2, ::2][held], form.down[::2, ::2][held]
     edges = [
         side * _reach(side * wearer.centre + seat + flare, heights, side * aside, down, is_dress) for side in (-1, 1)
@@ -50,6 +50,8 @@ def skirt_outline(
     across = (2 * form.aside - left - right) / (right - left)
     ripple = np.sin(7 * form.round_trunk(across)) * np.float32(0.006 + 0.05 * flare[-1])
     inside = (abs(across) < 1) & (form.down > 0.95) & (form.down + 0.05 * np.square(across) + ripple < hem)
+    if is_dress:  # it falls from the old top's hem, and does not tuck in under it
+        inside |= bridged_down(inside | above, 0.28 * canvas.unit) & (form.down > WAIST) & (form.down < 1)
     return inside & ~canvas.has(Part.ARMS), across
 
 

@@ -5,10 +5,10 @@ import numpy as np
 
 from wildvidfit.arrays import Mask
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import blurred, filled_across, rounded, touching
+from wildvidfit.engines.drape.fields import blurred, bridged_down, filled_across, rounded, touching
 
 SIZE = 64
-BRIDGED = 9  # rows; where the panels come closest, their shadow hides the lining
+BRIDGED = 8  # rows; where the panels come closest, their shadow hides the lining
 SHORTEST = 0.25  # of the garment's length; anything less is a neckline
 NARROWEST = 0.07  # of its width; anything less is a zip
 
@@ -32,8 +32,8 @@ def front_opening(front: Piece, gaps: Piece, lined: bool) -> Piece | None:
     gap[:, : SIZE // 4] = gap[:, -SIZE // 4 :] = False
     at_neck = np.zeros_like(gap)
     at_neck[: SIZE // 8, SIZE * 3 // 8 : SIZE * 5 // 8] = True
-    pieces = rounded(gap | (lined and _lining(front)), 1.5).view(np.uint8)
-    gap = touching(cv2.morphologyEx(pieces, cv2.MORPH_CLOSE, np.ones((BRIDGED, 1), np.uint8)).view(bool), at_neck)
+    pieces = rounded(gap | (lined and _lining(front)), 1.5)
+    gap = touching(bridged_down(pieces, BRIDGED), at_neck)
     if (gap.mean(1) > NARROWEST).mean() < SHORTEST:
         return None
     return Piece(cv2.convertScaleAbs(blurred(filled_across(gap), 1.5), alpha=340))
