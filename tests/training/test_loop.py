@@ -65,6 +65,13 @@ def test_ctrl_c_saves_the_step_and_resumes_exactly(run, tmp_path, monkeypatch, s
     assert_same(tmp_path / "stopped", tmp_path / "whole")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there a kill cannot be caught")
+def test_a_polite_kill_of_the_whole_job_saves_the_step(command, tmp_path):
+    done = command("stopped", "workers=1", TOY_FAULT="scheduler")
+    assert "Traceback" not in done.stderr
+    assert len(load_file(tmp_path / "stopped/training/state.safetensors")["losses"]) == 6
+
+
 def test_accumulation_equals_one_pass(run, tmp_path):
     run("one", noisy=False)
     run("split", noisy=False, accumulation=2)

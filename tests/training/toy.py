@@ -1,7 +1,10 @@
 """A tiny task with all that a checkpoint must carry. As a script, it is `wildvidfit-train` with that task added."""
 
+import multiprocessing
 import os
 import signal
+import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,6 +56,10 @@ class Toy(Task):
             os._exit(9)
         if fault == "interrupt":
             signal.raise_signal(signal.SIGINT)
+        if fault == "scheduler":  # it asks every process of the job to stop
+            job = " ".join(str(process.pid) for process in multiprocessing.active_children())
+            subprocess.run(["sh", "-c", f"kill {job} {os.getpid()}"], check=True)
+            time.sleep(0.3)
         if fault == "gradient":
             loss.register_hook(lambda gradient: gradient * torch.nan)
         return loss * torch.nan if fault == "nan" else loss

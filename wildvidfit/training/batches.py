@@ -1,7 +1,7 @@
 """The order of the data. It is a function of the seed and the step, whatever the processes and workers."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import lru_cache
 from typing import Any
 
@@ -41,11 +41,13 @@ class _Passes(Dataset):
 
 
 def _ignore_interrupts(worker: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the loop finishes its step, then ends the workers
+    """Ctrl-C, and a scheduler's polite kill, reach every process. The loop finishes its step, then ends the workers."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
 
 
-def batches(task: Task, first_step: int = 0, rank: int = 0, processes: int = 1) -> Iterator[Batch]:
-    """One process's batches, `accumulation` of them a step, from `first_step` to the end of the run."""
+def batches(task: Task, first_step: int = 0, rank: int = 0, processes: int = 1) -> Generator[Batch, None, None]:
+    """One process's batches, `accumulation` of them a step, from `first_step` on. Closing it ends the workers."""
     settings = task.settings
     loader = DataLoader(
         _Passes(task, rank, processes),

@@ -4,7 +4,7 @@ import math
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -162,7 +162,7 @@ class _Trainer:
             self._publish()  # a kill may have come between the last checkpoint and its export
         watch(self.status())
         data = batches(self.task, state.step, accelerator.process_index, accelerator.num_processes)
-        with _stop_requests() as asked:
+        with closing(data), _stop_requests() as asked:
             while state.step < settings.steps:
                 own = self._learn(data)
                 # All processes must agree to stop, so the request travels with the loss.
