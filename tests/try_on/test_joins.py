@@ -5,15 +5,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from drawn import MAGENTA, OLD_TOP, at_wrists, core, crop_of, dress, dressed, lower, mannequin, shows, top
+from drawn import MAGENTA, OLD_LOWER, OLD_TOP, at_wrists, core, crop_of, dress, dressed, lower, mannequin, shows, top
 
-from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.body import KNEES, Part, where
 from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.engines.drape.fields import depth, grown
 from wildvidfit.engines.drape.flesh import taper
 from wildvidfit.engines.drape.form import Form
 
 HANDS_ON_CHEST = ((-0.25, 0.45, -0.3),) * 2
+RIP = (225, 150, 90)
 
 
 def test_a_new_cuff_is_not_as_ragged_as_the_hands_label():
@@ -85,3 +86,14 @@ def test_a_dress_falls_from_a_wide_old_hem_without_tucking_in_under_it():
     widths = (shows(after, MAGENTA) & (down > 0.75) & (down < 1.3)).sum(1)
     widths = widths[widths > 0][4:-4]
     assert (np.maximum.accumulate(widths) - widths).max() <= 3
+
+
+def test_a_rip_at_the_knee_is_not_repeated_where_a_coat_hid_the_trousers():
+    crop = crop_of(mannequin())
+    knees, rows = round(crop.pose.joints[KNEES, 1].mean()), np.arange(len(crop.parts))[:, None]
+    image, parts, trousers = crop.image.copy(), crop.parts.copy(), crop.parts == Part.TROUSERS
+    image[core(trousers) & (abs(rows - knees - 15) < 6)] = RIP
+    coat = trousers & (rows < knees - 30)
+    image[coat], parts[coat] = OLD_TOP, Part.TOP
+    after = dressed(replace(crop, image=image, parts=parts), top())
+    assert shows(after, OLD_LOWER)[coat].mean() > 0.4 and not shows(after, RIP)[coat].any()

@@ -7,11 +7,25 @@ from wildvidfit.analysis.body import LEGS, Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fabric import reflected
-from wildvidfit.engines.drape.fields import filled_across, grown, ramp, spread
+from wildvidfit.engines.drape.fields import depth, filled_across, grown, ramp, spread
+from wildvidfit.engines.drape.form import Limb
+from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
+from wildvidfit.engines.drape.lower import SHORTEST
 from wildvidfit.engines.drape.shading import creases
-from wildvidfit.engines.drape.trousers import thigh
+from wildvidfit.engines.drape.trousers import inseam, thigh
 
-KNEE = 0.125  # the half width of a trouser leg there, in torso lengths
+KNEE = (0.09, 0.14)  # the least and greatest half width of a trouser leg there, in torso lengths
+HEM_SHADOW = 0.1  # torso lengths
+FOREIGN = 30  # levels from the usual tint
+
+
+def _without_flaws(canvas: Canvas, cloth: Mask) -> Mask:
+    """A rip or a badge on plain cloth is not to be repeated; a pattern is."""
+    colours, odd = canvas.image[cloth], np.zeros_like(cloth)
+    tints = colours - colours.mean(1, keepdims=True)
+    odd[cloth] = np.linalg.norm(tints - np.median(tints, axis=0), axis=1) > FOREIGN
+    plain = cloth & ~grown(odd, 0.04 * canvas.unit)
+    return plain if plain.sum() > 0.5 * cloth.sum() else cloth
 
 
 def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats:
@@ -27,19 +41,38 @@ def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats
     return cv2.remap(cloth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def _legs_cloth(canvas: Canvas, side: int, leg: Limb, lower: Mask) -> Mask:
+    """As wide at the knee as the cloth that shows below it."""
+    own = lower & (abs(leg.along - 1.3) < 0.3) & (leg.gap < 0.1 * canvas.unit)
+    own &= canvas.form.legs[side].gap <= canvas.form.legs[1 - side].gap
+    knee = np.percentile(leg.distance[own], 90) / canvas.unit if own.any() else KNEE[1]
+    return thigh(canvas, side, leg, float(np.clip(knee, *KNEE)) * canvas.unit) | (leg.gap < 0)
+
+
 def uncover_below(canvas: Canvas, coat: Mask) -> None:
-    """Takes off the skirts of a coat, unless too little shows of what is under them."""
+    """Takes off the skirts of a coat. If too little shows of what is under them, what covers the legs stays."""
+    if not coat.any():
+        return
     form, unit, with_rim = canvas.form, canvas.unit, grown(coat, 2 * canvas.rim)
     lower = canvas.has(Part.TROUSERS, Part.SKIRT, Part.DRESS) & ~with_rim
-    if not coat.any() or lower.sum() < 0.02 * unit**2:
+    shapes = [_legs_cloth(canvas, side, leg, lower) for side, leg in enumerate(fitted_legs(canvas))]
+    skirt = filled_across(shapes[0] | shapes[1])
+    if lower.sum() < 0.02 * unit**2:
+        canvas.clear(coat & ~grown(skirt, 0.05 * unit))
         return
-    cloth, covered = spread(canvas.image, lower), with_rim & ~canvas.has(Part.ARMS, Part.BACKGROUND)
-    canvas.clear(coat)
-    shapes = [thigh(canvas, side, leg, KNEE * unit) | (leg.gap < 0.025 * unit) for side, leg in enumerate(form.legs)]
-    if (lower & canvas.has(Part.TROUSERS)).sum() < 0.5 * lower.sum():  # a skirt spans both legs
-        shapes[0] = filled_across(shapes[0] | shapes[1])
+    in_trousers = bool((lower & canvas.has(Part.TROUSERS)).sum() >= 0.5 * lower.sum())
+    shapes[0] = shapes[0] if in_trousers else skirt
+    cloth = spread(canvas.image, _without_flaws(canvas, lower))
+    covered = with_rim & ~canvas.has(Part.ARMS, Part.BACKGROUND)
+    past_hem = (form.down > max(form.down[lower].max(), SHORTEST)) & canvas.has(Part.LEGS).any()
+    # The old hem's shadow lies on the cloth below it, so the drawn cloth fades in over that.
+    fading = lower * ramp(depth(~coat), HEM_SHADOW * unit, 0.3 * HEM_SHADOW * unit)
+    canvas.clear(coat & ~past_hem)
+    bare_legs(canvas, coat & past_hem)
     for side, (leg, shape) in enumerate(zip(form.legs, shapes, strict=True)):
         across = leg.aside / (leg.radius + 0.04 * unit)
         folds = creases(5, 13).at(across, leg.along / 2 + 0.04 * across, (64, 192))
         light = 1 - 0.3 * np.minimum(np.square(across), 1) * ramp(form.down, 1, 1.4) + 0.0016 * (folds - 128)
-        canvas.lay(covered & shape, _mirrored_up(canvas, side, cloth, lower) * light[..., None], Part.TROUSERS)
+        light -= 0.45 * inseam(canvas, form.legs) * in_trousers
+        cover = np.maximum(covered & shape & ~past_hem, fading * (leg.gap <= form.legs[1 - side].gap))
+        canvas.lay(cover, _mirrored_up(canvas, side, cloth, lower) * light[..., None], Part.TROUSERS)

@@ -35,7 +35,7 @@ def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask |
     return convex_hull(own | ((abs(leg.along - 1) < 0.08) & (leg.distance < knee_radius)))
 
 
-def _inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
+def inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
     """1 where the legs' cloth meets, below the crotch. From the side, one leg hides the other instead."""
     apart = (legs[0].gap - legs[1].gap) / np.float32(0.06 * canvas.unit)
     square_on = np.float32(np.interp(abs(np.cos(canvas.form.pose.facing)), [0.3, 0.7], [0, 1]))
@@ -80,7 +80,7 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
         canvas.clear(left_over)
     else:
         bare_legs(canvas, left_over)
-    from_behind, inseam = np.cos(facing) < 0, _inseam(canvas, legs)
+    from_behind, seam = np.cos(facing) < 0, inseam(canvas, legs)
     for side in (0, 1) if np.sin(facing) > 0 else (1, 0):
         region, across, along = pieces[side]
         half = 0.5 if (side == 0) != from_behind else -0.5
@@ -88,5 +88,5 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
         colours = (pattern.back if from_behind else pattern.front).at(half + 0.46 * across, along, size)
         folds = creases(5, 13).at(across, along + 0.04 * across, (64, 192))
         canvas.cast_shadow(region, canvas.has(Part.LEGS))
-        roundness = np.minimum(np.square(across), 1) * ramp(form.down, 0.9, 1.3) + 3 * inseam
+        roundness = np.minimum(np.square(across), 1) * ramp(form.down, 0.9, 1.3) + 3 * seam
         canvas.lay_cloth(region, colours, roundness, folds, Part.TROUSERS)
