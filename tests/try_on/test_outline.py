@@ -11,6 +11,7 @@ from wildvidfit.analysis.body import HIPS, SHOULDERS, Part, where
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.fields import grown
+from wildvidfit.engines.drape.form import Form
 
 
 def greenness(image):
@@ -72,3 +73,14 @@ def test_a_remembered_detail_of_the_scenery_is_told_from_cloth_of_its_colour():
     found = backdrop.recognised(seen, cloth | stray)
     assert found[stray].mean() > 0.8 and found[cloth].mean() < 0.02
     assert not Backdrop().recognised(seen, cloth | stray).any()
+
+
+def test_a_puffers_padding_does_not_pass_to_the_new_top():
+    crop = crop_of(mannequin(1.93), reach=((0.8, 0, 0),) * 2)
+    down = Form(crop.pose, crop.parts.shape[::-1]).down
+    trunk = (down > 0.45) & (down < 1.05)
+    padding = grown(trunk & (crop.parts > 0), 0.2 * crop.pose.torso_length) & trunk & (crop.parts == Part.BACKGROUND)
+    image, parts = crop.image.copy(), crop.parts.copy()
+    image[padding], parts[padding] = OLD_TOP, Part.TOP
+    after = dressed(replace(crop, image=image, parts=parts), top("long"))
+    assert not shows(after, OLD_TOP).any() and shows(after, MAGENTA)[padding].mean() < 0.6

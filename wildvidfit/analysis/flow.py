@@ -3,8 +3,11 @@
 import cv2
 import numpy as np
 
+from wildvidfit.analysis.body import WRISTS, Pose
 from wildvidfit.analysis.geometry import pixel_grid
 from wildvidfit.arrays import Floats, Mask, Pixels
+
+TOO_FAST = 0.25  # torso lengths a frame; the flow loses an arm whose wrist moves further
 
 
 def grey(image: Pixels) -> np.ndarray:
@@ -17,6 +20,13 @@ def flow(first: np.ndarray, second: np.ndarray) -> Floats:
     solver.setFinestScale(1)
     solver.setVariationalRefinementIterations(2)
     return solver.calc(first, second, None)
+
+
+def outruns_flow(first: Pose, last: Pose, frames: int = 1) -> bool:
+    before, after = first.joints[WRISTS], last.joints[WRISTS]
+    # Left and right may be swapped between the two.
+    jump = min(np.linalg.norm(before - wrists, axis=1).max() for wrists in (after, after[::-1]))
+    return bool(jump > TOO_FAST * frames * last.torso_length)
 
 
 def pulled(field: np.ndarray, way: Floats) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from wildvidfit.analysis.analyser import Analyser, Person
 from wildvidfit.analysis.cuts import CutFinder
+from wildvidfit.analysis.flow import outruns_flow
 from wildvidfit.analysis.identity import SAME_PERSON, Identity
 from wildvidfit.arrays import Pixels
 
@@ -48,6 +49,19 @@ class Follower:
             return next(iter(people), None)
         return (person := self.identity.among(people)) and self.identity.without_others(person)
 
+    def _between(self, first: Person, images: list[Pixels], last: Person) -> Iterator[Stretch]:
+        """The frames up to `last`, with more keyframes among them where a limb is flung."""
+        half = len(images) // 2
+        if (
+            half
+            and outruns_flow(first.pose, last.pose, len(images))
+            and (middle := self._near(images[half - 1], first))
+        ):
+            yield from self._between(first, images[:half], middle)
+            yield from self._between(middle, images[half:], last)
+        else:
+            yield Stretch(images, last, continues=True)
+
     def _close(self, images: list[Pixels]) -> Iterator[Stretch]:
         last = self._last
         person = (last and self._near(images[-1], last)) or self._anywhere(images[-1])
@@ -55,7 +69,7 @@ class Follower:
             self.identity = self.identity.updated(person) if self.identity else Identity.of(person)
         if last and person and np.linalg.norm(person.pose.chest - last.pose.chest) < last.pose.torso_length:
             self._last = person
-            yield Stretch(images, person, continues=True)
+            yield from self._between(last, images, person)
         elif last and len(images) > 1:  # they left somewhere in here: find the frame
             for image in images:
                 yield from self._close([image])

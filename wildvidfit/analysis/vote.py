@@ -7,8 +7,9 @@ from itertools import chain, pairwise
 import cv2
 import numpy as np
 
+from wildvidfit.analysis.body import Part, where
 from wildvidfit.analysis.carry import Link
-from wildvidfit.analysis.flow import pulled
+from wildvidfit.analysis.flow import outruns_flow, pulled
 from wildvidfit.analysis.geometry import View, pixel_grid, warped
 from wildvidfit.analysis.steady import Observation
 from wildvidfit.arrays import Floats, Labels
@@ -44,6 +45,8 @@ def _outvoted(before: Labelled | None, now: Labelled, after: Labelled | None) ->
     late = _opinion(after, now.view, after.link.cells, after.link.onward, after.link.before, after.link.after)
     verdict = np.minimum(early, late)
     agreed = ((early == late) | (np.maximum(early, late) == ABSTAINS)) & (verdict != ABSTAINS)
+    if any(outruns_flow(now.seen.pose, other.seen.pose) for other in (before, after)):
+        agreed &= ~where(verdict, Part.BACKGROUND)  # they show only scenery where a flung arm is now
     return replace(now, labels=cv2.medianBlur(cv2.copyTo(verdict, agreed.view(np.uint8), now.labels.copy()), 3))
 
 

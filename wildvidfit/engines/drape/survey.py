@@ -21,6 +21,7 @@ CHEST, SEAT, THIGHS = (0.38, 0.7), (0.85, 1.05), (1.05, 1.25)
 WAIST, HIGHEST_WAIST = 0.72, 0.5
 LONG_SLEEVE = 1.7
 LONGEST_TOP = 1.3  # an old top that ends lower is a coat, and is taken off below the new hem
+PADDED = 1.3  # a top so much wider at its hem than the thighs under it is a puffer or a fur
 FOREARM = 0.08  # its usual radius
 USUAL_SKIN = np.array([200, 155, 130])
 
@@ -40,6 +41,7 @@ class Wearer:
     build: float  # the limbs' thickness, against the usual
     sleeve: float  # how far along the arm the old sleeves reach
     in_dress: bool
+    is_padded: bool
     is_open: bool  # the old top's panels hang below what is between them
     wears_strap: bool  # or a lanyard
     softness: float  # the clip's blur, in pixels
@@ -198,20 +200,23 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
     span = float(np.clip(usual("span", 0.68), 0.5, 0.95))
     hem, in_dress = usual("hem", 1), usual("dress", 0) > 0.5
     # A coat hides the figure, which is then more likely a usual one than as broad as the coat.
-    broadest, roundest = (0.54, 1.12) if _is_coat(hem, in_dress) else (0.62, 1.3)
+    sleeve, thighs = usual("sleeve", 2), max(usual("thighs", np.inf), 0.5 * span)
+    is_padded = sleeve >= LONG_SLEEVE and not in_dress and usual("seat", 0) > PADDED * thighs
+    broadest, roundest = (0.54, 1.12) if is_padded or _is_coat(hem, in_dress) else (0.62, 1.3)
     chest = float(np.clip(usual("chest", 0), 0.42 * span, broadest * span))
     seat = float(np.clip(usual("seat", chest), 0.85 * chest, roundest * chest))
     return {
         "span": span,
         "chest": chest,
         "seat": seat,
-        "hips": min(seat, max(usual("thighs", seat), 0.5 * span)),
+        "hips": min(seat, thighs),
         "collar": float(np.clip(usual("collar", -0.19) - 0.02, -0.22, -0.15)),  # any higher is a hood
         "neckline": usual("neckline", np.nan),
         "hem": hem,
         "waist": float(np.clip(usual("waist", WAIST) - 0.02, HIGHEST_WAIST, WAIST)),
         "build": float(np.clip((2 * usual("limbs", span / 0.68) + span / 0.68) / 3, 0.68, 1.15)),
-        "sleeve": usual("sleeve", 2),
+        "sleeve": sleeve,
+        "is_padded": is_padded,
         "in_dress": in_dress,
         "is_open": usual("notch", 0) > 0.03,
         "wears_strap": usual("strap", 0) > 0.03,

@@ -47,7 +47,7 @@ def _bulk(canvas: Canvas, pattern: Pattern, trunk: Mask, trunk_gap: Floats) -> M
     # In profile, a belly or a seat may stand well outside the usual trunk.
     outside = trunk_gap / np.float32(canvas.unit) - np.float32(0.15 * np.sin(form.pose.facing) ** 4)
     beside = old & (outside > 0.05) & (form.down > ARMPIT)
-    if wearer.in_coat:
+    if wearer.in_coat or wearer.is_padded:
         bulk |= beside
     elif not pattern.sleeve_length:
         bulk |= beside & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
