@@ -38,8 +38,10 @@ def attend(mixed: Tensor, heads: int, bias: Tensor | None = None) -> Tensor:
     """Self-attention. `mixed` is batch x token x (query, key, value); `bias` is added to each key's scores."""
     query, key, value = mixed.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
     if (mixed.device.type, mixed.dtype) == ("cpu", torch.bfloat16):  # where the fused kernel takes twice as long
-        scores = (query * query.shape[-1] ** -0.5) @ key.mT
-        result = (scores if bias is None else scores.add_(bias)).softmax(-1) @ value
+        query, key, value = (each.contiguous().flatten(0, 1) for each in (query, key, value))
+        start = mixed.new_zeros(1) if bias is None else bias
+        scores = torch.baddbmm(start, query, key.mT, alpha=query.shape[-1] ** -0.5)
+        result = (scores.softmax(-1) @ value).unflatten(0, (-1, heads))
     else:
         result = functional.scaled_dot_product_attention(query, key, value, bias)
     return result.transpose(1, 2).flatten(2)

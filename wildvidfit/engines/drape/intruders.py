@@ -30,6 +30,8 @@ def _held(parts: Labels, form: Form, wearer: Wearer) -> Mask:
     in_hand = np.zeros_like(worn)
     for palm in joints[PALMS].round().astype(int).tolist():
         cv2.circle(in_hand, palm, round(GRASP * form.unit), 1, -1)
+    if not (top & (in_hand > worn)).any():
+        return np.zeros_like(top)
     loose = top & ~touching(top, worn.view(bool))
     return touching(loose, in_hand.view(bool)) if loose.any() else loose
 
