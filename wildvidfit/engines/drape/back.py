@@ -11,7 +11,7 @@ from wildvidfit.engines.drape.fields import blurred, grown, spread
 SIZE = (96, 128)
 ALIKE = 20  # a distance between `_colours`
 NARROWEST_BLOCK = 17  # rows; finer bands are stripes
-PLACKET = 0.17  # its half width, against the front's
+PLACKET, LAPELS = 0.17, 0.55  # the half width of each, against the front's
 WAISTBAND, POCKETS = 0.16, 0.62  # where each ends, as a share of the way to the crotch
 
 
@@ -39,8 +39,9 @@ def _blocks(image: Pixels) -> Pixels:
         np.linalg.norm(_colours(one) - _colours(other), axis=2, keepdims=True) > ALIKE
         for one, other in ((left, right), (left, usual), (right, usual))
     )
-    # A few such rows are two prints that happen to be level.
-    banded = median_filter(unusual[0] & unusual[1] & ~apart, (7, 1, 1))
+    # A few such rows, or rows with the usual colour between their ends, are two prints that happen to be level.
+    crosses = (np.linalg.norm(_colours(image) - _colours(usual), axis=2) > ALIKE).mean(1)[:, None, None] > 0.55
+    banded = median_filter(unusual[0] & unusual[1] & ~apart & crosses, (7, 1, 1))
     rows = continued(np.where(banded, left, usual), ~apart[..., 0])
     return median_filter(rows, (NARROWEST_BLOCK, 1, 1), mode="mirror")
 
@@ -51,14 +52,21 @@ def _mirrored_over(image: Pixels, first: int, last: int) -> Pixels:
     return image[np.where((rows >= first) & (rows < last), 2 * last - rows, rows).clip(0, len(image) - 1)]
 
 
-def _closed(image: Pixels, half_width: float) -> Pixels:
+def _closed(image: np.ndarray, half_width: float, centre: float = 0) -> np.ndarray:
     """Without the middle and its buttons or zip: the two sides meet in a seam."""
-    return cv2.resize(image[:, abs(np.linspace(-1, 1, image.shape[1])) > half_width], image.shape[1::-1])
+    return cv2.resize(image[:, abs(np.linspace(-1, 1, image.shape[1]) - centre) > half_width], image.shape[1::-1])
 
 
-def without_print(front: Piece, neck: float = 0) -> Piece:
+def _placket_centre(colours: Floats) -> float:
+    """From -1 to 1 across a patterned front: where a plain strip runs down it, or else its middle."""
+    variety, places = blurred(colours[len(colours) // 4 :].std(0).sum(1)[None], 1.5)[0], np.linspace(-1, 1, SIZE[0])
+    plainest = np.where(abs(places) < 0.35, variety, np.inf).argmin()
+    return float(places[plainest]) if variety[plainest] < 0.7 * np.median(variety) else 0
+
+
+def without_print(front: Piece, neck: float = 0, middle: float = PLACKET) -> Piece:
     """Stripes, checks and blocks of colour run round the body, so they stay. `neck` is the share of the length that a
-    neck opening takes."""
+    neck opening takes, and `middle` the share of the width that buttons or lapels may."""
     small, size = cv2.resize(front.image, SIZE, interpolation=cv2.INTER_AREA), front.image.shape[1::-1]
     blocks, colours = _blocks(small), _colours(small)
     printed = np.linalg.norm(colours - _colours(blocks), axis=2) > ALIKE
@@ -71,11 +79,14 @@ def without_print(front: Piece, neck: float = 0) -> Piece:
     known = cv2.resize(printed.view(np.uint8), size, interpolation=cv2.INTER_NEAREST) == 0
     if not is_plain:  # amid a pattern, a collar and a placket cannot be told by their colours
         image = continued(front.image, known)
-        return Piece(_closed(_mirrored_over(image, 0, round(1.6 * neck * len(image))), PLACKET) if neck else image)
-    if known.all():
-        return front
+        if neck:
+            image = _closed(_mirrored_over(image, 0, round(1.6 * neck * len(image))), middle, _placket_centre(colours))
+        return Piece(image)
     ground = cv2.resize(blocks, size).astype(np.float32)
-    return Piece(np.clip(ground + spread(front.image - ground, known), 0, 255).astype(np.uint8))
+    weave = front.image - ground if known.all() else spread(front.image - ground, known)
+    if neck:  # nor can a placket or a lapel of the cloth's own colour
+        weave = _closed(weave, middle)
+    return Piece(np.clip(ground + weave, 0, 255).astype(np.uint8))
 
 
 def seat_of(front: Piece, crotch: float) -> Piece:

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark
 from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
-from wildvidfit.engines.drape.back import seat_of, without_print
+from wildvidfit.engines.drape.back import LAPELS, PLACKET, seat_of, without_print
 from wildvidfit.engines.drape.fabric import Piece
 from wildvidfit.engines.drape.fields import depth, ramp
 from wildvidfit.engines.drape.opening import front_opening
@@ -140,7 +140,7 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
     return Pattern(
         kind,
         front,
-        without_print(front, min(neck_depth / len(rows), 0.3)),
+        without_print(front, min(neck_depth / len(rows), 0.3), LAPELS if kind is Kind.JACKET else PLACKET),
         length=len(rows) / chest,
         widths=_steps(np.diff(edges)[:, 0]) / chest,
         neck_width=INSIDE_COLLAR * flat.span(Landmark.NECK) / chest,
