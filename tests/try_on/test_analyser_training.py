@@ -10,11 +10,11 @@ from PIL import Image
 
 from wildvidfit import WildVidFitError, demo
 from wildvidfit.analysis.analyser import Analyser
-from wildvidfit.analysis.body import PALMS, SKIN, Part, where
+from wildvidfit.analysis.body import KNEES, PALMS, SKIN, Part, where
 from wildvidfit.data.figure import Figure
 from wildvidfit.data.gestures import clip_figures
 from wildvidfit.data.lookalikes import with_artwork, with_thing_in_hand
-from wildvidfit.data.mannequin.person import random_mannequin
+from wildvidfit.data.mannequin.person import random_mannequin, random_photograph
 from wildvidfit.data.mannequin.posing import Stance
 from wildvidfit.data.mannequin.render import Camera, Light
 from wildvidfit.data.street import BLAZEPOSE_JOINTS, BLAZEPOSE_KNUCKLES, street_figure
@@ -128,3 +128,11 @@ def test_the_mannequin_is_always_dressed(seed):
         x, y = np.concatenate([shoulders + share * (hips - shoulders) for share in (0.3, 0.97, 1.1)]).T
         x = x + 0.35 * (x.mean() - x)
         assert not where(figure.parts, Part.NECK, Part.LEGS)[y.astype(int), x.astype(int)].any()
+
+
+@pytest.mark.parametrize(("below", "is_raised"), [("trousers", True), ("skirt", False)])
+def test_a_knee_is_raised_only_in_trousers(below, is_raised):
+    standing, kicking = (
+        random_photograph(mannequin(below=below), np.random.default_rng(1), 60, kicks).pose for kicks in (False, True)
+    )
+    assert ((standing.joints - kicking.joints)[KNEES, 1].max() > 0.1 * standing.torso_length) == is_raised

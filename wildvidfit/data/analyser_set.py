@@ -53,7 +53,9 @@ class AnalyserSet:
         elif origin in ("mannequin", "clip"):
             from wildvidfit.data.mannequin.person import random_mannequin, random_photograph
 
-            figure = random_photograph(random_mannequin(random), random, pixels_per_metre=250)
+            figure = random_photograph(
+                random_mannequin(random), random, pixels_per_metre=250, kicks=random.random() < 0.25
+            )
         elif origin == "coco":
             figure = self._coco[number % len(self._coco)]
         else:

@@ -98,6 +98,9 @@ def compose(
     else:
         torso = float(np.clip(random.lognormal(np.log(usual_torso), 0.27), 60, 190))
         chest = np.array([random.normal(SIZE[0] / 2, 22), random.normal(0.93, 0.22) * torso + 14]).clip(10, 230)
+        if random.random() < 0.25:  # down to the feet, which tell wide trousers from a skirt
+            torso = random.uniform(75, 125)
+            chest[1] = max(SIZE[1] - random.uniform(2.3, 2.8) * torso, 10)
     matrix = _placement(figure, torso, chest, random)
     image, parts, people = background.copy(), np.zeros(SIZE[::-1], np.uint8), [figure.pose.moved(matrix)]
     if figure.has_scenery and (random.random() < 0.8 or figure.facing_trust == 0):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import Joint, Pose
+from wildvidfit.analysis.body import Joint, Part, Pose
 from wildvidfit.arrays import Floats, Pixels
 from wildvidfit.data.figure import Figure
 from wildvidfit.data.mannequin.body import SIDES, Body, random_body
 from wildvidfit.data.mannequin.looks import carried, hood, ponytail, random_looks
 from wildvidfit.data.mannequin.mesh import Surface
-from wildvidfit.data.mannequin.posing import Stance, bone_motions, random_stance
+from wildvidfit.data.mannequin.posing import Stance, bone_motions, random_stance, with_knee_raised
 from wildvidfit.data.mannequin.render import Camera, Light, render
 from wildvidfit.data.mannequin.wardrobe import random_outfit
 
@@ -50,13 +50,19 @@ def random_mannequin(random: np.random.Generator) -> Mannequin:
     return Mannequin(body, looks + load, outfit)
 
 
-def random_photograph(mannequin: Mannequin, random: np.random.Generator, pixels_per_metre: float) -> Figure:
+def random_photograph(
+    mannequin: Mannequin, random: np.random.Generator, pixels_per_metre: float, kicks: bool = False
+) -> Figure:
+    """With `kicks` a knee is raised, unless it would pass through a skirt."""
     size = (round(2 * pixels_per_metre), round(2.6 * pixels_per_metre))
     camera = Camera(size, pixels_per_metre, (0, 0, 0.15), random.uniform(2.2, 6), random.normal(0, 0.13))
     light = Light(
         (random.normal(0, 0.8), -1, random.uniform(0, 1.4)), *random.uniform((0.3, 0.25, 0.2), (0.95, 0.65, 0.9))
     )
-    return mannequin.photograph(random_stance(random), camera, light)
+    stance = random_stance(random)
+    if kicks and any(garment.part is Part.TROUSERS for garment in mannequin.outfit):
+        stance = with_knee_raised(stance, random)
+    return mannequin.photograph(stance, camera, light)
 
 
 def shop_photo(body: Body, garment: list[Surface]) -> Pixels:

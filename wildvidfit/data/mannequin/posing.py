@@ -1,6 +1,6 @@
 """Stances, and the bone motions that they mean."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -58,6 +58,13 @@ def random_stance(random: np.random.Generator) -> Stance:
         head=near(0, (0.15, 0.1, 0.6)),  # far enough to look back over a shoulder
         facing=random.normal(0, 0.35) if random.random() < 0.4 else random.uniform(-np.pi, np.pi),
     )
+
+
+def with_knee_raised(stance: Stance, random: np.random.Generator) -> Stance:
+    """As in a kick, a jump or a dance step."""
+    swing = random.uniform(0.6, 1.8)
+    raised = (swing, random.normal(0.1, 0.2), swing * random.uniform(0.3, 1.2))
+    return replace(stance, legs=(raised, stance.legs[1]) if random.random() < 0.5 else (stance.legs[0], raised))
 
 
 def _turn(vector: Floats | Triple) -> Floats:
