@@ -97,3 +97,10 @@ def test_a_rip_at_the_knee_is_not_repeated_where_a_coat_hid_the_trousers():
     image[coat], parts[coat] = OLD_TOP, Part.TOP
     after = dressed(replace(crop, image=image, parts=parts), top())
     assert shows(after, OLD_LOWER)[coat].mean() > 0.4 and not shows(after, RIP)[coat].any()
+
+
+def test_a_bared_wrist_stays_inside_the_users_mask():
+    crop = crop_of(mannequin(1.93))
+    spared = at_wrists(crop) & where(crop.parts, Part.HANDS, Part.ARMS)
+    after = dressed(replace(crop, user_mask=~grown(spared, 3)), top())
+    assert np.array_equal(after[spared], crop.image[spared])

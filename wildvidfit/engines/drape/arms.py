@@ -147,10 +147,9 @@ class Arm:
         canvas.cast_shadow(flesh, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & (limb.along > 1.1) & ~real, 0.35)
         # It fades into a bare shoulder, which is drawn with the bodice.
         cover = flesh * np.maximum(ramp(limb.along, 0, 0.35), ~canvas.has(Part.ARMS))
-        canvas.in_front &= ring == 0
-        lay_skin(
-            canvas, np.maximum(cover, ring), limb_light(limb, Part.ARMS, canvas.form.outward(self._index)), Part.ARMS
-        )
+        canvas.release(ring > 0)
+        light = limb_light(limb, Part.ARMS, canvas.form.outward(self._index))
+        lay_skin(canvas, np.maximum(cover, ring), light, Part.ARMS)
 
     def draw(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length

@@ -54,9 +54,8 @@ class Canvas:
         self.unit = self.form.unit
         self.rim = max(1.0, 0.011 * self.unit)  # how far the old garment's colour bleeds past its labels
         self.parts = old.copy()  # each garment updates them for the next
-        self.in_front = where(self.parts, *IN_FRONT)
-        if crop.user_mask is not None:
-            self.in_front |= ~crop.user_mask
+        self._allowed = np.ones(old.shape, bool) if crop.user_mask is None else crop.user_mask
+        self.in_front = where(self.parts, *IN_FRONT) | ~self._allowed
         self.image = crop.image.astype(np.float32)
         self.shading = shading(crop.image, old, self.form, replaced)
         self._grain = _grain(crop, wearer)
@@ -74,7 +73,7 @@ class Canvas:
             to_source=chained(shift(box[1].start, box[0].start), self.crop.to_source),
         )
         part.shading = Shading(*(field[box] for field in vars(self.shading).values()))
-        for name in ("parts", "in_front", "image", "_grain", "_touched", "_covered"):
+        for name in ("parts", "in_front", "image", "_grain", "_allowed", "_touched", "_covered"):
             setattr(part, name, getattr(self, name)[box])
         return part
 
@@ -95,6 +94,10 @@ class Canvas:
         np.copyto(self.parts[box], np.uint8(part), where=region)
         self._covered[box] |= region
         self._touched[box] |= alpha > 0.02
+
+    def release(self, region: Mask) -> None:
+        """Lets later layers cover what is in front there, though never outside the user's mask."""
+        self.in_front &= ~(region & self._allowed)
 
     def clear(self, region: Mask) -> None:
         """Take old cloth away, and show what is behind the person."""
@@ -187,6 +190,6 @@ class Canvas:
                 face = where(self.crop.parts, Part.FACE) if part is Part.HANDS else None
                 if face is None or face.any():
                     mended |= replace_spill(self.crop.image, self.image, front, removed, dye, reach * self.unit, face)
-        self._touched |= mended if self.crop.user_mask is None else mended & self.crop.user_mask
+        self._touched |= mended & self._allowed
         _, positive = cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)
         return Patch(cv2.convertScaleAbs(positive), self._touched.astype(np.float32))

@@ -41,9 +41,8 @@ def skirt_outline(
     flare = np.clip(0.46 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
     legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > HIP) for leg in fitted_legs(canvas)))
     legs |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
-    held = ((legs & (form.down > 1.05) & (form.down < hem)) | (above & (form.down > (WAIST if is_dress else 0.89))))[
-        ::2, ::2
-    ]
+    hangs_from = above & (form.down > (WAIST if is_dress else 0.89))
+    held = ((legs & (form.down > 1.05) & (form.down < hem)) | hangs_from)[::2, ::2]
     aside, down = form.aside[::2, ::2][held], form.down[::2, ::2][held]
     edges = [
         side * _reach(side * wearer.centre + seat + flare, heights, side * aside, down, is_dress) for side in (-1, 1)
