@@ -40,9 +40,9 @@ def main(folder: str, weights: str | None = None) -> None:
         for person in analyser.people(truth.image)[:1]:
             whole = View((0, 0), 1, classes.shape[::-1])
             labels, joints = analyser.scrutinised(truth.image, person).labels(truth.image, whole), person.pose.joints
+        scored, faultless = ~np.isin(classes, LEFT_OUT), mended(classes, truth.pose)
         for name, (parts, members) in GROUPS.items():
-            scored = ~np.isin(classes, LEFT_OUT)
-            answers = np.array([where(labels, *parts), np.isin(mended(classes, truth.pose), members)])[:, scored]
+            answers = np.array([where(labels, *parts), np.isin(faultless, members)])[:, scored]
             wanted = np.isin(classes, members)[scored]
             overlaps[name] += (answers & wanted).sum(1), (answers | wanted).sum(1)
         hits.append(np.linalg.norm(joints - truth.pose.joints, axis=1) < 0.2 * truth.pose.torso_length)

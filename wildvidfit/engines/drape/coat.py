@@ -60,7 +60,7 @@ def uncover_below(canvas: Canvas, coat: Mask) -> None:
     if lower.sum() < 0.02 * unit**2:
         canvas.clear(coat & ~grown(skirt, 0.05 * unit))
         return
-    in_trousers = bool((lower & canvas.has(Part.TROUSERS)).sum() >= 0.5 * lower.sum())
+    in_trousers = (lower & canvas.has(Part.TROUSERS)).sum() >= 0.5 * lower.sum()
     shapes[0] = shapes[0] if in_trousers else skirt
     cloth = spread(canvas.image, _without_flaws(canvas, lower))
     covered = with_rim & ~canvas.has(Part.ARMS, Part.BACKGROUND)
@@ -69,10 +69,11 @@ def uncover_below(canvas: Canvas, coat: Mask) -> None:
     fading = lower * ramp(depth(~coat), HEM_SHADOW * unit, 0.3 * HEM_SHADOW * unit)
     canvas.clear(coat & ~past_hem)
     bare_legs(canvas, coat & past_hem)
+    seam = 0.45 * inseam(canvas, form.legs) if in_trousers else 0
     for side, (leg, shape) in enumerate(zip(form.legs, shapes, strict=True)):
         across = leg.aside / (leg.radius + 0.04 * unit)
         folds = creases(5, 13).at(across, leg.along / 2 + 0.04 * across, (64, 192))
         light = 1 - 0.3 * np.minimum(np.square(across), 1) * ramp(form.down, 1, 1.4) + 0.0016 * (folds - 128)
-        light -= 0.45 * inseam(canvas, form.legs) * in_trousers
+        light -= seam
         cover = np.maximum(covered & shape & ~past_hem, fading * (leg.gap <= form.legs[1 - side].gap))
         canvas.lay(cover, _mirrored_up(canvas, side, cloth, lower) * light[..., None], Part.TROUSERS)

@@ -199,9 +199,9 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
 
     span = float(np.clip(usual("span", 0.68), 0.5, 0.95))
     hem, in_dress = usual("hem", 1), usual("dress", 0) > 0.5
-    # A coat hides the figure, which is then more likely a usual one than as broad as the coat.
     sleeve, thighs = usual("sleeve", 2), max(usual("thighs", np.inf), 0.5 * span)
     is_padded = sleeve >= LONG_SLEEVE and not in_dress and usual("seat", 0) > PADDED * thighs
+    # A coat or padding hides the figure, which is then more likely a usual one than as broad as they are.
     broadest, roundest = (0.54, 1.12) if is_padded or _is_coat(hem, in_dress) else (0.62, 1.3)
     chest = float(np.clip(usual("chest", 0), 0.42 * span, broadest * span))
     seat = float(np.clip(usual("seat", chest), 0.85 * chest, roundest * chest))
