@@ -1,6 +1,6 @@
 # The garment cutter that ships. checkpoints/garment.md describes its data.
 task: garment
-steps: 4500
+steps: 8000
 batch_size: 8
 learning_rate: 2e-3
 weight_decay: 0.05

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from wildvidfit.analysis.garment.edges import refine
+from wildvidfit.analysis.garment.edges import refine, with_prints
 from wildvidfit.analysis.garment.landmarks import peaks
 from wildvidfit.analysis.garment.sighting import CLOTH, Sighting
 from wildvidfit.analysis.garment.types import Category, Kind, Landmark
@@ -50,6 +50,13 @@ def test_a_misplaced_edge_moves_to_the_real_one(cloth):
 def test_which_of_the_clothes_is_meant(rows, category, subject):
     regions = np.eye(len(Region))[[".ULP".index(row) for row in rows]].T[..., None]
     assert Sighting(Window(0, 0, 1), regions, np.zeros(0), torch.zeros(0)).subject(category) == subject
+
+
+def test_a_hole_in_the_chest_is_a_print_and_one_beside_a_sleeve_is_a_gap():
+    mask = np.pad(np.ones((200, 220), bool), 10)
+    mask[70:110, 100:140] = mask[70:150, 45:53] = False
+    filled = with_prints(mask)
+    assert filled[70:110, 100:140].all() and not filled[70:150, 45:53].any()
 
 
 @pytest.mark.parametrize("kind", Kind)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wildvidfit.analysis.garment.types import Kind, Landmark
+from wildvidfit.analysis.garment.types import Kind, Landmark, Trait
 from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, normalise
 
 VIEW = 224  # the side of the square that the head looks at
@@ -29,6 +29,7 @@ class Logits(NamedTuple):
     regions: Tensor  # batch x Region x VIEW/2 x VIEW/2
     kinds: Tensor  # batch x Kind x patch rows x patch columns
     heat: Tensor  # batch x POINT_ROWS x side x cells
+    traits: Tensor  # batch x Trait
 
 
 def heat_cells() -> Tensor:
@@ -67,6 +68,8 @@ class _Mixer(nn.Module):
 
 
 class GarmentHead(nn.Module):
+    FORMAT_VERSION = 2
+    ADDED_LAYERS = ("traits.",)  # version 1 lacks them. They start at zero, where they claim nothing
     mean: Tensor
     basis: Tensor
 
@@ -85,6 +88,9 @@ class GarmentHead(nn.Module):
         self.heat = nn.Sequential(_convolution(64, 64), nn.Conv2d(64, 2 * POINT_ROWS, 1))
         self.regions = nn.Conv2d(16, len(Region), 1)
         self.rough_regions = nn.Conv2d(64, len(Region), 1)
+        self.traits = nn.Linear(width, len(Trait))
+        for weight in self.traits.parameters():
+            nn.init.zeros_(weight)
 
     def compress(self, features: Tensor) -> Tensor:
         """Backbone features as their main components, which are small enough to cache for training."""
@@ -101,4 +107,6 @@ class GarmentHead(nn.Module):
             maps.append(up(_resized(narrow(maps[-1]), skip) + skip))
         regions = self.regions(maps[3]) + _resized(self.rough_regions(maps[1]), maps[3])
         heat = self.heat(maps[1]).flatten(2).unflatten(1, (POINT_ROWS, 2))
-        return Logits(regions.float(), self.kinds(maps[0]).float(), heat.float())
+        upper = functional.adaptive_avg_pool2d(regions.detach().softmax(1)[:, [Region.UPPER]], VIEW // PATCH)
+        traits = self.traits((maps[0] * upper).sum((2, 3)) / (upper.sum((2, 3)) + 1))
+        return Logits(regions.float(), self.kinds(maps[0]).float(), heat.float(), traits.float())

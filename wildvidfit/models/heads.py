@@ -8,16 +8,21 @@ from torch import nn
 
 from wildvidfit.errors import WildVidFitError
 
-FORMAT_VERSION = 1
+
+def is_added(model: nn.Module, name: str) -> bool:
+    """Whether a weight came after the model's first release, so that stored files may lack it."""
+    return name.startswith(getattr(model, "ADDED_LAYERS", ()))
 
 
-def _metadata(head: nn.Module) -> dict[str, str]:
-    return {"model": type(head).__name__, "format_version": str(FORMAT_VERSION)}
+def _formats(head: nn.Module) -> list[dict[str, str]]:
+    """The marks of each version that opens, the newest first."""
+    versions = range(getattr(head, "FORMAT_VERSION", 1), 0, -1)
+    return [{"model": type(head).__name__, "format_version": str(version)} for version in versions]
 
 
 def save_head(head: nn.Module, path: Path) -> None:
     tensors = {name: value.half() if value.is_floating_point() else value for name, value in head.state_dict().items()}
-    save_file({name: value.contiguous() for name, value in tensors.items()}, path, _metadata(head))
+    save_file({name: value.contiguous() for name, value in tensors.items()}, path, _formats(head)[0])
 
 
 def marks(path: Path) -> dict[str, str]:
@@ -29,7 +34,8 @@ def marks(path: Path) -> dict[str, str]:
 
 
 def load_head(head: nn.Module, path: Path) -> None:
-    if (found := marks(path)) != _metadata(head):
-        raise WildVidFitError(f"{path}: expected weights marked {_metadata(head)}, but found {found}.")
-    head.load_state_dict(load_file(path))
+    if (found := marks(path)) not in _formats(head):
+        raise WildVidFitError(f"{path}: expected weights marked {_formats(head)[0]}, but found {found}.")
+    added = {name: start for name, start in head.state_dict().items() if is_added(head, name)}
+    head.load_state_dict(added | load_file(path))
     head.eval().requires_grad_(False)

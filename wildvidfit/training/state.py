@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.files import written_whole
+from wildvidfit.models.heads import is_added
 from wildvidfit.training.task import TrainSettings
 
 VERSION = "1"
@@ -94,9 +95,11 @@ class TrainState:
                         f"{path} was trained on {facts['samples']} samples, but the data now holds {samples}. "
                         "Restore the data, or choose another --output."
                     )
+                stored = set(file.keys())
                 for name, tensor in self._tensors().items():
-                    tensor.copy_(file.get_tensor(name))
-                for key in (key for key in file.keys() if key.startswith("adam/")):  # noqa: SIM118
+                    if name in stored or not is_added(self.model, name.partition("/")[2]):
+                        tensor.copy_(file.get_tensor(name))
+                for key in (key for key in stored if key.startswith("adam/")):
                     _, kind, name = key.split("/", 2)
                     weight, value = self.weights[name], file.get_tensor(key)
                     # The fused optimiser needs each moment laid out in memory as its weight is.

@@ -62,11 +62,13 @@ def _without_pinholes(mask: Mask) -> Mask:
 
 
 def with_prints(mask: Mask) -> Mask:
-    """The mask without holes deep inside it. Those are prints; a gap by a sleeve or between legs nears the edge."""
+    """The mask without holes deep inside it. Those are prints; a gap nears the edge, or lies off to the side."""
     whole = binary_fill_holes(mask)
-    _, holes = cv2.connectedComponents((whole & ~mask).astype(np.uint8))
-    shallow = cv2.distanceTransform(whole.astype(np.uint8), cv2.DIST_L2, 3) < 0.11 * np.sqrt(whole.sum())
-    return mask | (whole & ~np.isin(holes, holes[shallow]))
+    size, middle = np.sqrt(whole.sum()), np.average(np.arange(whole.shape[1]), weights=whole.sum(0) + 1e-6)
+    _, holes, _, centres = cv2.connectedComponentsWithStats((whole & ~mask).astype(np.uint8))
+    is_gap = abs(centres[:, 0] - middle) > 0.27 * size
+    is_gap[holes[cv2.distanceTransform(whole.astype(np.uint8), cv2.DIST_L2, 3) < 0.11 * size]] = True
+    return mask | (whole & ~is_gap[holes])
 
 
 def without_fringe(image: Pixels, alpha: Floats) -> Pixels:

@@ -1,11 +1,12 @@
 """One labelled picture of a garment."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.garment.types import Category, Kind
+from wildvidfit.analysis.garment.types import Category, Kind, Trait
 from wildvidfit.analysis.garment.window import Window, rim_colour
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.models.garment_head import POINT_ROWS, VIEW, Region
@@ -25,12 +26,13 @@ class Example:
     regions: Labels  # `Region` values
     kinds: tuple[Kind, ...] = ()  # at most one for each region
     points: Floats = field(default_factory=no_points)  # NaN where unknown
+    traits: Mapping[Trait, bool] = field(default_factory=dict)  # those that are known
 
     def seen_through(self, window: Window) -> "Example":
         regions = cv2.warpAffine(self.regions, window.matrix(), (VIEW, VIEW), flags=cv2.INTER_NEAREST)
         points = window.to_view(self.points)
         points[((points < 0) | (points > VIEW - 1)).any(2)] = np.nan
-        return Example(window.view(self.image, rim_colour(self.image)), regions, self.kinds, points)
+        return replace(self, image=window.view(self.image, rim_colour(self.image)), regions=regions, points=points)
 
     def framed(self, random: np.random.Generator, subject: Region) -> "Example":
         """Mostly close, as in the cutter's last look; at times from afar, as in its first."""

@@ -1,4 +1,4 @@
-"""Model-labelled outlines and landmarks for home photos of garments, which come with only their kind."""
+"""Rough outlines and model-labelled landmarks for home photos of garments, which come with only their kind."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from PIL import Image
 
 from wildvidfit.analysis.garment.edges import largest_pieces
 from wildvidfit.analysis.garment.landmarks import snap_to_outline
-from wildvidfit.analysis.garment.types import Kind, Landmark
+from wildvidfit.analysis.garment.types import Kind, Landmark, Trait
 from wildvidfit.analysis.garment.window import shrunk
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.data.garments.example import Example, region_of
@@ -28,6 +28,15 @@ FOLDERS: dict[str, tuple[Kind, tuple[float, float] | None]] = {
     "shorts": (Kind.SHORTS, None),
     "skirt": (Kind.SKIRT, None),
 }
+# What holds for nearly all the photos of a folder.
+TRAITS = {
+    "t-shirt": {Trait.COLLAR: False, Trait.SLEEVES: True, Trait.LONG_SLEEVES: False},
+    "longsleeve": {Trait.COLLAR: False, Trait.SLEEVES: True, Trait.LONG_SLEEVES: True},
+    "shirt": {Trait.COLLAR: True},
+    "outwear": {Trait.COLLAR: True},
+    "dress": {Trait.COLLAR: False},
+}
+IN_OUTLINE = (Trait.SLEEVES, Trait.LONG_SLEEVES)
 SILHOUETTE = 48
 
 
@@ -36,15 +45,15 @@ def read_photo(path: Path, longest: int) -> Pixels:
         return shrunk(np.array(image.convert("RGB")), longest)
 
 
-def probe(features: torch.Tensor, shares: torch.Tensor, teachers: torch.Tensor) -> torch.Tensor:
-    """Each patch's share of garment, by a linear fit to the `shares` of the photos that `teachers` picks."""
+def _probed(features: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
+    """Each patch's share of garment, by one linear fit to the `shares` of all the photos."""
     patches = torch.nn.functional.pad(features.permute(0, 2, 3, 1).float(), (0, 1), value=1)
-    known = patches[teachers].flatten(0, 2)
+    known = patches.flatten(0, 2)
     ridge = torch.eye(known.shape[1]) * len(known) / 100
-    return patches @ torch.linalg.solve(known.T @ known + ridge, known.T @ (shares[teachers].flatten() - 0.5)) + 0.5
+    return patches @ torch.linalg.solve(known.T @ known + ridge, known.T @ (shares.flatten() - 0.5)) + 0.5
 
 
-def rough_masks(features: torch.Tensor) -> torch.Tensor:
+def _clusters(features: torch.Tensor) -> torch.Tensor:
     """Each photo's patches in two clusters, grown from its middle and its corners: photos x rows x columns."""
     count, _, rows, columns = features.shape
     patches = torch.nn.functional.normalize(features.flatten(2).float(), dim=1)
@@ -54,39 +63,12 @@ def rough_masks(features: torch.Tensor) -> torch.Tensor:
     for _ in range(4):
         centres = torch.nn.functional.normalize(groups.flatten(2) @ patches.mT, dim=2)
         groups = (20 * centres @ patches).softmax(1).view(groups.shape)
-    return probe(features, groups[:, 0], torch.arange(count))
+    return _probed(features, groups[:, 0])
 
 
-def outline(image: Pixels, rough: Floats, agreement: float) -> Mask | None:
-    """The garment by GrabCut from a rough mask; None where their IoU is under `agreement`."""
-    small = shrunk(image, 288)
-    score = cv2.resize(rough, small.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    guess = largest_pieces(score > 0.5)
-    inside = cv2.erode(guess.astype(np.uint8), np.ones((23, 23))) > 0
-    near = cv2.dilate(guess.astype(np.uint8), np.ones((23, 23))) > 0
-    if not inside.any() or near.all():
-        return None
-    states = np.select([inside & (score > 0.8), guess, near], [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD)
-    cv2.setRNGSeed(0)
-    states, _, _ = cv2.grabCut(small, states.astype(np.uint8), None, None, None, 2, cv2.GC_INIT_WITH_MASK)
-    # Opening drops a hanger's hook.
-    mask = largest_pieces(cv2.morphologyEx(states & 1, cv2.MORPH_OPEN, np.ones((5, 5))) > 0)
-    if (mask & guess).sum() < agreement * (mask | guess).sum():
-        return None
-    return cv2.resize(cv2.GaussianBlur(mask.astype(np.float32), None, 1), image.shape[1::-1]) > 0.5
-
-
-def outlines(images: Sequence[Pixels], features: torch.Tensor) -> list[Mask | None]:
-    """A mask for each photo that allows one. Clusters spill over edges, so a first few cuts correct the probe."""
-    shares, teachers = rough_masks(features), []
-    for index in range(0, len(images), 5):
-        if (mask := outline(images[index], shares[index].numpy() - 0.15, 0.75)) is not None:
-            share = cv2.resize(mask.astype(np.float32), shares.shape[:0:-1], interpolation=cv2.INTER_AREA)
-            shares[index] = torch.from_numpy(share)
-            teachers.append(index)
-    if teachers:
-        shares = probe(features, shares, torch.tensor(teachers))
-    return [outline(image, rough, 0.88) for image, rough in zip(images, shares.numpy(), strict=True)]
+def rough_masks(images: Sequence[Pixels], features: torch.Tensor) -> Iterator[Mask]:
+    for image, shares in zip(images, _clusters(features).numpy(), strict=True):
+        yield largest_pieces(cv2.resize(shares, image.shape[1::-1], interpolation=cv2.INTER_CUBIC) > 0.6)
 
 
 def _silhouette(mask: Mask) -> tuple[Floats, Floats, Floats]:
@@ -97,8 +79,8 @@ def _silhouette(mask: Mask) -> tuple[Floats, Floats, Floats]:
     return square.ravel(), np.array([left, top]), np.array([width, height])
 
 
-def _drawn_shapes(folder: str, count: int) -> Iterator[tuple[Floats, float, Floats]]:
-    """Random patterns' silhouettes, with each one's log aspect and its landmarks as fractions of its box."""
+def _drawn_shapes(folder: str, count: int) -> Iterator[tuple[Floats, float, Floats, list[float]]]:
+    """Random patterns' silhouettes, each with its log aspect, landmarks as fractions of its box, and sleeves."""
     (kind, sleeves), random = FOLDERS[folder], np.random.default_rng(0)
     for _ in range(count):
         pattern = laid_out(random_pattern(kind, random, sleeves and random.uniform(*sleeves)), random, 128, 0.8)
@@ -107,16 +89,19 @@ def _drawn_shapes(folder: str, count: int) -> Iterator[tuple[Floats, float, Floa
             if piece is not Piece.SEAM:
                 cv2.fillPoly(mask, [path.round().astype(np.int32)], 1)
         square, corner, size = _silhouette(mask)
-        yield square, np.log(size[0] / size[1]), (pattern.points - corner) / size
+        traits = [pattern.traits.get(trait, np.nan) for trait in IN_OUTLINE]
+        yield square, np.log(size[0] / size[1]), (pattern.points - corner) / size, traits
 
 
 def with_landmarks(folder: str, photos: Sequence[tuple[Pixels, Mask]], patterns: int) -> Iterator[Example]:
-    """The photos of one folder, with the landmarks on which the most alike of many drawn patterns agree."""
+    """The photos of one folder, with the landmarks and sleeves on which the most alike of many drawn patterns agree."""
     kind = FOLDERS[folder][0]
-    squares, aspects, points = (np.array(column) for column in zip(*_drawn_shapes(folder, patterns), strict=True))
+    squares, aspects, points, sleeves = map(np.array, zip(*_drawn_shapes(folder, patterns), strict=True))
     areas = (squares**2).sum(1)
     for image, mask in photos:
-        example = Example(image, mask.astype(np.uint8) * np.uint8(region_of(kind)), (kind,))
+        example = Example(
+            image, mask.astype(np.uint8) * np.uint8(region_of(kind)), (kind,), traits=TRAITS.get(folder, {})
+        )
         square, corner, size = _silhouette(mask)
         misfit = (areas - 2 * squares @ square + square @ square) / square.sum()
         misfit += 0.25 * (aspects - np.log(size[0] / size[1])) ** 2
@@ -126,5 +111,7 @@ def with_landmarks(folder: str, photos: Sequence[tuple[Pixels, Mask]], patterns:
             found = np.median(votes, 0)
             found[np.linalg.norm(votes - found, axis=-1).mean(0) > 0.05 * size.max()] = np.nan
             found[Landmark.NECKLINE] = np.nan  # an outline does not show it
-            example = replace(example, points=snap_to_outline(found, mask, reach=0.05))
+            shares = zip(IN_OUTLINE, sleeves[best].mean(0), strict=True)
+            traits = {trait: bool(share > 0.5) for trait, share in shares if abs(share - 0.5) > 0.3}
+            example = replace(example, points=snap_to_outline(found, mask, 0.05), traits={**traits, **example.traits})
         yield example

@@ -11,8 +11,9 @@ import torch
 
 from wildvidfit.arrays import Pixels
 from wildvidfit.data.garments.example import Example, region_of
-from wildvidfit.data.garments.flatlay import FOLDERS, outlines, read_photo, with_landmarks
+from wildvidfit.data.garments.flatlay import FOLDERS, read_photo, rough_masks, with_landmarks
 from wildvidfit.data.garments.scenes import Studio
+from wildvidfit.data.garments.teacher import Teacher
 from wildvidfit.data.garments.worn import read_worn, skin_only
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.models.garment_head import VIEW
@@ -35,8 +36,11 @@ def _found(folder: Path, pattern: str) -> list[Path]:
 
 
 class Mixture:
-    def __init__(self, folder: Path, features_of: Callable[[Pixels], torch.Tensor], patterns: int) -> None:
-        self._features_of, self._patterns = features_of, patterns
+    def __init__(
+        self, folder: Path, features_of: Callable[[Pixels], torch.Tensor], teacher: Callable[[], Teacher], patterns: int
+    ) -> None:
+        """The `teacher` is loaded only if an example is asked for."""
+        self._features_of, self._teacher, self._patterns = features_of, teacher, patterns
         self._flat = [path for name in FOLDERS for path in _found(folder, f"flatlay/{name}/*.jpg")]
         self._street = _found(folder, "street/train/*.jpg")
         self._poses = dict(np.load(_found(folder, "street/pose.npz")[0]))
@@ -47,7 +51,8 @@ class Mixture:
     def _photos(self) -> list[Example]:
         images = [read_photo(path, PHOTO_SIDE) for path in self._flat]
         squares = (cv2.resize(image, (VIEW, VIEW), interpolation=cv2.INTER_AREA) for image in images)
-        masks = outlines(images, torch.stack([self._features_of(square)[-384:].clone() for square in squares]))
+        features = torch.stack([self._features_of(square)[-384:].clone() for square in squares])
+        masks = map(self._teacher().outline, images, rough_masks(images, features))
         cut: dict[str, list] = {name: [] for name in FOLDERS}
         for path, image, mask in zip(self._flat, images, masks, strict=True):
             if mask is not None:

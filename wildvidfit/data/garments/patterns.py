@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wildvidfit.analysis.garment.types import Category, Kind, Landmark
+from wildvidfit.analysis.garment.types import Category, Kind, Landmark, Trait
 from wildvidfit.arrays import Floats
 from wildvidfit.data.garments.example import no_points
 from wildvidfit.models.garment_head import LOWER_HEM
@@ -28,6 +28,7 @@ class Pattern:
     kind: Kind
     pieces: list[tuple[Piece, Floats]] = field(default_factory=list)  # from back to front
     points: Floats = field(default_factory=no_points)
+    traits: dict[Trait, bool] = field(default_factory=dict)
 
     def add(self, piece: Piece, *paths: ArrayLike) -> None:
         self.pieces.append((piece, np.vstack(paths)))
@@ -68,7 +69,7 @@ def random_pattern(kind: Kind, random: np.random.Generator, sleeve: float | None
         return _lower(kind, random)
     if sleeve is None:
         odds = {Kind.TOP: [20, 32, 10, 38], Kind.JACKET: [8, 0, 7, 85], Kind.DRESS: [42, 28, 12, 18]}[kind]
-        sleeve = float(random.choice(random.uniform([0, 0.4, 1.4, 2.3], [0, 1.4, 2.3, 3.5]), p=np.divide(odds, 100)))
+        sleeve = float(random.choice(random.uniform([0, 0.3, 1.4, 2.3], [0, 1.4, 2.3, 3.5]), p=np.divide(odds, 100)))
     return _upper(kind, random, sleeve)
 
 
@@ -80,6 +81,9 @@ def _upper(kind: Kind, random: np.random.Generator, sleeve: float) -> Pattern:
     elif not sleeve:
         odds = [30, 42, 18, 4, 6, 0]
     style = random.choice(styles, p=np.divide(odds, 100))
+    pattern.traits = {Trait.COLLAR: style in ("collar", "stand", "hood"), Trait.SLEEVES: sleeve > 0}
+    if not 1.8 < sleeve < 2.4:  # so near the wrist, it depends on the wearer
+        pattern.traits[Trait.LONG_SLEEVES] = sleeve > 2
     neck = np.array([between(0.4, 0.68) if style == "scoop" else between(0.3, 0.52), 0])
     across = between(0.85, 1.18) if sleeve else min(neck[0] + between(0.22, 0.78) ** 2, 0.98)
     shoulder = np.array([across, (across - neck[0]) * between(0.2, 0.6)])
@@ -145,7 +149,8 @@ def _add_sleeves(pattern: Pattern, random: np.random.Generator, length: float, a
     hanging, long = random.random() < 0.65, length > 1.4
     lean = (between(4, 20) if long else between(8, 35)) if hanging else between(20, 55 if long else 75)
     width = between(0.28, 0.55) if long else between(0.5, 0.8)
-    bend, cap, band = between(-18, 4) * long, between(5, 35), between(0.05, 0.3 if long else 0.12)
+    bend = long * (between(-18, 4) if hanging else between(-1.4, 0.1) * lean)  # a spread one may turn back in
+    cap, band = between(5, 35), between(0.05, 0.3 if long else 0.12)
     uneven, banded = random.choice([0.5, 4]), random.random() < 0.6
     for index, side in enumerate(SIDES):
         angle = lean + random.normal(0, uneven)
@@ -190,6 +195,7 @@ def _add_collar(pattern: Pattern, random: np.random.Generator, style: str, front
         pattern.add_whole(Piece.TRIM, front, rim)
         pattern.mark(Landmark.NECKLINE, rim[-1])
     elif style == "collar" or (style == "vee" and pattern.kind is Kind.JACKET and random.random() < 0.7):
+        pattern.traits[Trait.COLLAR] = True
         high = between(0.1, 0.28)
         tip = (wide * between(0.7, 1.4), between(0.45, 0.7))
         pattern.add_whole(Piece.TRIM, [(0, -high), (wide * 0.75, -high), (wide, 0.02), (0, 0.02)])
@@ -252,4 +258,4 @@ def laid_out(pattern: Pattern, random: np.random.Generator, size: int, crumple: 
     every = np.vstack([outline for _, outline in pieces])
     middle, scale = (every.min(0) + every.max(0)) / 2, 0.8 * size / np.ptp(every, axis=0).max()
     placed = [(piece, (outline - middle) * scale + size / 2) for piece, outline in pieces]
-    return Pattern(pattern.kind, placed, (bent(pattern.points) - middle) * scale + size / 2)
+    return Pattern(pattern.kind, placed, (bent(pattern.points) - middle) * scale + size / 2, pattern.traits)

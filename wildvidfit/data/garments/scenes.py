@@ -94,7 +94,7 @@ class Studio:
         crumple = 0 if flat else random.uniform(0.1, 1.1)
         pattern = laid_out(random_pattern(kind, random), random, CANVAS, crumple)
         cloth, alpha = paint(pattern, self.fabrics, self.rooms, random, flat)
-        return self._staged(cloth, alpha, kind, pattern.points, random)
+        return replace(self._staged(cloth, alpha, kind, pattern.points, random), traits=pattern.traits)
 
     def pasted(self, photo: Example, random: np.random.Generator) -> Example:
         """A real garment on another backdrop, at times bleached to nearly white."""
@@ -109,7 +109,8 @@ class Studio:
             relief = (grey - np.median(grey[alpha > 0.9])) / (grey[alpha > 0.9].std() + 5)
             cloth = plain(random.uniform(232, 250) + random.normal(0, 1, 3)) + random.uniform(2, 8) * relief[..., None]
         matrix = window.matrix(CANVAS)
-        return self._staged(cloth, alpha, photo.kinds[0], photo.points @ matrix[:, :2].T + matrix[:, 2], random)
+        points = photo.points @ matrix[:, :2].T + matrix[:, 2]
+        return replace(self._staged(cloth, alpha, photo.kinds[0], points, random), traits=photo.traits)
 
     def empty(self, random: np.random.Generator) -> Example:
         """No garment: a bare backdrop, or a patch of skin on one."""

@@ -10,9 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import default_collate
 
+from wildvidfit.analysis.garment.types import Trait
 from wildvidfit.arrays import Pixels
 from wildvidfit.data.garments.example import Example, region_of
 from wildvidfit.data.garments.mixture import Mixture, Source
+from wildvidfit.data.garments.teacher import Teacher
 from wildvidfit.models.backbone import PATCH, shared_backbone
 from wildvidfit.models.garment_head import COMPONENTS, HEAT_STRIDE, KINDS, VIEW, GarmentHead, Region, heat_cells
 from wildvidfit.models.heads import save_head
@@ -32,6 +34,7 @@ class GarmentSettings(TrainSettings):
     worn: int = 1100
     empty: int = 300
     patterns: int = 4000  # drawn for each folder of home photos, to lend them landmarks
+    teacher: str = "facebook/sam2.1-hiera-tiny"  # a SAM 2 model, as a hub id or a folder: it outlines the home photos
 
 
 def _regions_loss(logits: Tensor, regions: Tensor) -> Tensor:
@@ -47,6 +50,13 @@ def _kinds_loss(logits: Tensor, regions: Tensor, kinds: Tensor) -> Tensor:
     targets = kinds.gather(1, patches.flatten(1)).view(patches.shape)
     misses = functional.cross_entropy(logits, targets, reduction="sum", label_smoothing=0.05)
     return misses / (1 + (targets != UNKNOWN).sum())
+
+
+def _traits_loss(logits: Tensor, traits: Tensor) -> Tensor:
+    """A folder's name is wrong for a few of its photos, so no answer need be certain."""
+    known = traits.isfinite()
+    misses = functional.binary_cross_entropy_with_logits(logits[known], 0.03 + 0.94 * traits[known], reduction="sum")
+    return misses / (1 + known.sum())
 
 
 def _points_loss(heat: Tensor, points: Tensor, trust: Tensor) -> Tensor:
@@ -65,9 +75,11 @@ class GarmentTask(Task):
         super().__init__(settings, data, work)
         for key in (*Source, "patterns"):
             require(key, getattr(settings, key) >= 1, "1 or more")
-        self.mixture = Mixture(data[0], self._features, settings.patterns)
+        self.mixture = Mixture(
+            data[0], self._features, lambda: Teacher(settings.teacher, self.device), settings.patterns
+        )
         self.places = [(source, index) for source in Source for index in range(getattr(settings, source))]
-        marks = [settings.seed, settings.patterns, self.places, file_marks(*self.mixture.files)]
+        marks = [settings.seed, settings.patterns, settings.teacher, self.places, file_marks(*self.mixture.files)]
         self.components = TensorCache(work, "garment-components", marks, 1)
         self.cache = TensorCache(work, "garment", marks, len(self))
 
@@ -97,6 +109,7 @@ class GarmentTask(Task):
             "image": torch.from_numpy(example.image),
             "regions": torch.from_numpy(example.regions),
             "kinds": kinds,
+            "traits": torch.tensor([float(example.traits.get(trait, np.nan)) for trait in Trait]),
             "points": torch.tensor(example.points, dtype=torch.float32),
             "trust": torch.tensor(1.0 if source is Source.DRAWN else 0.5),  # the others' points are model-labelled
         }
@@ -124,6 +137,7 @@ class GarmentTask(Task):
         return (
             5 * _regions_loss(logits.regions, batch["regions"])
             + 0.4 * _kinds_loss(logits.kinds, batch["regions"], batch["kinds"])
+            + 0.7 * _traits_loss(logits.traits, batch["traits"])
             + _points_loss(logits.heat, batch["points"], batch["trust"])
         )
 
