@@ -61,9 +61,10 @@ class Backdrop:
         unit = crop.pose.torso_length
         box, side = around(among, 0.03 * unit), 2 * round(0.012 * unit) + 1
         plate, square = self._recalled(crop.to_source, crop.parts.shape[::-1])[box], np.ones((side, side), np.uint8)
-        gaps = cv2.split(cv2.absdiff(cv2.cvtColor(plate, cv2.COLOR_RGBA2RGB), crop.image[box]))
+        remembered = cv2.cvtColor(plate, cv2.COLOR_RGBA2RGB)
+        gaps = cv2.split(cv2.absdiff(remembered, crop.image[box]))
         alike = (cv2.blur(np.maximum.reduce(gaps), (3, 3)) < ALIKE) & (plate[..., 3] > 0)
-        detailed = cv2.morphologyEx(grey(crop.image[box]), cv2.MORPH_GRADIENT, square) > DETAIL
+        detailed = cv2.morphologyEx(grey(remembered), cv2.MORPH_GRADIENT, square) > DETAIL
         sure = detailed & ~grown(~alike, side // 2)
         patches = rounded(alike & grown(sure, 0.06 * unit), 0.008 * unit)
         found = np.zeros_like(among)

@@ -12,12 +12,13 @@ from wildvidfit.engines.drape.survey import Wearer
 from wildvidfit.engines.drape.wrap import MAGNIFIED
 
 # In torso lengths.
-SHORTEST_DRESS = 1.55  # below the shoulder joints
+# A dress's length against its width at the chest or shoulders, and its hem below the shoulder joints: mini to maxi.
+DRESS_HEMS = [2, 2.3, 2.7, 3, 3.3, 3.8], [1.55, 1.62, 1.87, 2.17, 2.38, 2.52]
 SAME_HEM = 0.14  # a top that is longer than the old one by less than this ends where that one did
 USUAL_WIDTH = 0.8  # a slim wearer's size is narrower than this, but no shorter
-COLLAR_STAND = 0.05
+COLLAR_STAND, NECKBAND = 0.1, 0.05  # above the neck's root
 
-CLOSE_NECK = 0.105  # chest widths; an opening so shallow has a collar that stands round the neck
+CLOSE_NECK = 0.105  # chest widths; an opening so shallow has a band that lies close round the neck
 PRINT_ZONE = 0.62  # the share of a garment's length that keeps its proportions
 
 
@@ -34,16 +35,14 @@ class Fit:
 
     @classmethod
     def of(cls, pattern: Pattern, wearer: Wearer) -> "Fit":
-        collar = wearer.collar - COLLAR_STAND * (pattern.neck_depth < CLOSE_NECK and pattern.sleeve_length > 0)
+        is_close = pattern.neck_depth < CLOSE_NECK and pattern.sleeve_length > 0
+        collar = wearer.collar - (COLLAR_STAND if pattern.has_collar else NECKBAND * is_close)
         wide = 2 * wearer.chest * MAGNIFIED
-        if pattern.kind is Kind.DRESS:
-            shortest, longest = SHORTEST_DRESS, 2.55
+        if pattern.kind is Kind.DRESS:  # on a dummy, its chest looks narrower than laid flat, and its shoulders do not
+            hem = float(np.interp(pattern.length / max(pattern.shoulder_width, 1), *DRESS_HEMS))
         else:  # a top never ends above the old one, whose place would have to be bared
             shortest = 0.88 if wearer.in_dress or wearer.in_coat else max(wearer.hem, 0.75)
-            longest = max(shortest, 1.06)
-        # A very slim outline is a dress on a dummy, whose chest looks narrower than it would laid flat.
-        length = np.interp(pattern.length, [0, 2, 3.5, 6], [0, 2, 2.7, 4])
-        hem = float(np.clip(collar + length * max(wide, USUAL_WIDTH), shortest, longest))
+            hem = float(np.clip(collar + pattern.length * max(wide, USUAL_WIDTH), shortest, max(shortest, 1.06)))
         keeps_hem = (
             pattern.kind is not Kind.DRESS and not wearer.in_dress and max(hem - SAME_HEM, 0.8) < wearer.hem <= hem
         )

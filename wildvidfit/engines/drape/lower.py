@@ -6,22 +6,24 @@ from wildvidfit.analysis.body import Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import bridged_down, grown, profile
+from wildvidfit.engines.drape.fields import grown, profile
 from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.legs import HIP, bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.survey import WAIST
-from wildvidfit.engines.drape.trousers import put_on_trousers
+from wildvidfit.engines.drape.trousers import CROTCH, put_on_trousers
 from wildvidfit.engines.drape.wrap import lay_round_trunk
 
-SHORTEST = 1.42  # torso lengths below the shoulder joints
+# In torso lengths below the shoulder joints.
+SHORTEST = 1.42
+HIPS, DRESS_WAIST = 0.95, 0.62  # where a skirt starts to flare, alone and on a bodice
 
 
 def _reach(edge: Floats, heights: Floats, aside: Floats, down: Floats, is_dress: bool) -> Floats:
     """A skirt's edge at each height, pushed out to hold those points. Cloth hangs from them, and is taut above them."""
     if is_dress:  # it starts at the bodice's width, without a ledge. A skirt's own top may be hidden
         at_top = aside[down < heights[0]].max(initial=edge[0] - 0.15)
-        edge = np.minimum(edge, at_top + 0.5 * (heights - heights[0]))
+        edge = np.minimum(edge, at_top + 0.4 * (heights - heights[0]))
     np.maximum.at(edge, np.searchsorted(heights, down).clip(0, len(edge) - 1), aside)
     edge = np.maximum.accumulate(edge)
     for low in range(2, len(edge)):
@@ -35,13 +37,14 @@ def skirt_outline(
     """One unbroken shape that hangs from the cloth `above`, with the garment's flare and room for both legs; and the
     way across it."""
     form, wearer, is_dress = canvas.form, canvas.wearer, pattern.kind is Kind.DRESS
+    start = DRESS_WAIST if is_dress else HIPS
     hips = wearer.seat if is_dress else wearer.hips  # a bodice keeps the old top's bulk
-    seat, heights = hips * apparent_width(form.pose.facing), np.linspace(0.95, hem, ROWS)
+    seat, heights = hips * apparent_width(form.pose.facing), np.linspace(start, hem, ROWS)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
     flare = np.clip(0.46 * (widths - widths[0]) * scale, 0, 0.4 * (heights - heights[0]))
     legs = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > HIP) for leg in fitted_legs(canvas)))
     legs |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
-    hangs_from = above & (form.down > (WAIST if is_dress else 0.89))
+    hangs_from = above & (form.down > start - 0.06)
     held = ((legs & (form.down > 1.05) & (form.down < hem)) | hangs_from)[::2, ::2]
     aside, down = form.aside[::2, ::2][held], form.down[::2, ::2][held]
     edges = [
@@ -50,9 +53,7 @@ def skirt_outline(
     left, right = (profile(form.down, heights, edge) for edge in edges)
     across = (2 * form.aside - left - right) / (right - left)
     ripple = np.sin(7 * form.round_trunk(across)) * np.float32(0.006 + 0.05 * flare[-1])
-    inside = (abs(across) < 1) & (form.down > 0.95) & (form.down + 0.05 * np.square(across) + ripple < hem)
-    if is_dress:  # it falls from the old top's hem, and does not tuck in under it
-        inside |= bridged_down(inside | above, 0.28 * canvas.unit) & (form.down > WAIST) & (form.down < 1)
+    inside = (abs(across) < 1) & (form.down > start) & (form.down + 0.05 * np.square(across) + ripple < hem)
     return inside & ~canvas.has(Part.ARMS), across
 
 
@@ -84,6 +85,7 @@ def _put_on_skirt(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: 
 def put_on_lower(canvas: Canvas, pattern: Pattern, with_top: bool) -> None:
     """`with_top` says that a new top or dress will follow."""
     scale = 2.3 * canvas.wearer.hips  # torso lengths to the garment's width
-    hem = float(np.clip(WAIST + pattern.length * scale, SHORTEST, 2.55))
+    # Shorts may be cut to sit below the waist, so the crotch places them too.
+    hem = float(np.clip(max(WAIST + pattern.length * scale, CROTCH + 1.15 * pattern.inseam * scale), SHORTEST, 2.55))
     put_on = _put_on_skirt if pattern.kind is Kind.SKIRT else put_on_trousers
     put_on(canvas, pattern, *_old_lower(canvas, with_top), hem, scale)

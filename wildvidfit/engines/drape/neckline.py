@@ -37,6 +37,7 @@ class Neckline:
     width: float
     depth: float
     is_old: bool
+    stands: bool  # as a collar does
 
     @classmethod
     def of(cls, canvas: Canvas, pattern: Pattern, fit: Fit) -> "Neckline":
@@ -45,10 +46,13 @@ class Neckline:
             np.cos(canvas.form.pose.facing),
         )
         width, front = np.clip(cut[0], NECK, WIDEST), np.clip(cut[1], 0.09, LOWEST - fit.collar)
-        old = canvas.wearer.neckline - fit.collar
-        is_old = bool(abs(front - old) < SAME_DEPTH and width < NECK + 0.04 and old < 0.18)
-        depth = float(np.interp(cosine, [-0.5, 0.5], [0.03, old if is_old else front]))
-        return cls(canvas, fit, cut, float((NECK if is_old else width) * (0.85 + 0.15 * abs(cosine))), depth, is_old)
+        old, stands = canvas.wearer.neckline - fit.collar, pattern.has_collar
+        is_old = bool(abs(front - old) < SAME_DEPTH and width < NECK + 0.04 and old < 0.18) and not stands
+        if stands:
+            width, front = canvas.wearer.throat, np.clip(cut[1], 0.05, LOWEST - fit.collar)
+        depth = float(np.interp(cosine, [-0.5, 0.5], [0.01 if stands else 0.03, old if is_old else front]))
+        width = (NECK if is_old else width) * (0.85 + 0.15 * abs(cosine))
+        return cls(canvas, fit, cut, float(width), depth, is_old, stands)
 
     def _aside(self, aside: Floats, down: Floats) -> Floats:
         """From the opening's middle line, which runs from the neck to the front of the chest."""
@@ -67,7 +71,7 @@ class Neckline:
         if self.is_old:
             skin &= ~grown(canvas.has(*CLOTHES), canvas.rim + 1)
             opening = skin & grown(opening, 0.03 * canvas.unit)
-        throat = skin & ((form.down < top + 0.015) | opening)
+        throat = skin & (form.down < top if self.stands else (form.down < top + 0.015) | opening)
         return opening | throat | (grown(throat, canvas.rim + 1) & canvas.has(Part.BACKGROUND))
 
     def bare(self, region: Mask) -> None:

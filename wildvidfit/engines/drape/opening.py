@@ -23,7 +23,8 @@ def _lining(front: Piece) -> Mask:
     panels = np.c_[colours[:, 3:14], colours[:, -14:-3]][12:-10:2, ::2].reshape(-1, 3)
     foreign = (np.linalg.norm(colours[:, :, None] - panels, axis=-1) < 14).mean(-1) < 0.05
     foreign[:, : SIZE // 5] = foreign[:, -SIZE // 5 :] = False
-    return foreign
+    # Where the middle is of the panels' own cloth, what lies beside it is a print.
+    return foreign & (foreign[:, SIZE * 7 // 16 : SIZE * 9 // 16].mean(1, keepdims=True) > 0.3)
 
 
 def front_opening(front: Piece, gaps: Piece, lined: bool) -> Piece | None:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark
+from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark, Trait
 from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.back import LAPELS, PLACKET, seat_of, without_print
@@ -16,7 +16,9 @@ from wildvidfit.engines.drape.opening import front_opening
 from wildvidfit.engines.drape.sleeve import sleeve_piece
 
 ROWS = 12  # at which a piece's width is kept
-INSIDE_COLLAR = 0.85  # the share of the width between the neck landmarks that is open
+INSIDE_NECK, INSIDE_COLLAR = 0.85, 0.62  # the share of the width between the neck landmarks that is open
+COLLAR_RISE, HOOD_RISE = (0.05, 0.11), 0.2  # chest widths above the neck landmarks
+CAP_SLEEVE = 0.25
 CARDIGAN_NECK = 0.6  # chest widths; a long-sleeved top cut deeper than this is worn over another
 
 
@@ -32,10 +34,17 @@ class Pattern:
     neck_width: float = 0
     neck_depth: float = 0
     shoulder_width: float = 0
+    has_collar: bool = False  # its pieces and its neck then start at the collar's top
+    has_hood: bool = False
     sleeve_length: float = 0  # 0 for none, 1 at the elbow, 2 at the wrist
     sleeves: tuple[Piece, ...] = ()  # the photo's left, then its right; from the outer edge to the inner
     opening: Piece | None = None  # over the front of a garment that is worn open: 255 where what is under it shows
     leg_widths: Floats | None = None  # of one trouser leg, as `widths`
+    inseam: float = 0
+
+    @property
+    def has_waist(self) -> bool:
+        return self.kind is Kind.DRESS and bool(self.widths[: ROWS // 2 + 1].min() < 0.985)
 
     @property
     def ease(self) -> float:
@@ -93,10 +102,12 @@ def neck_opening(across: Floats, down: Floats, steepness: float) -> Mask:
     return abs(across) ** (1 + roundness) + np.maximum(down, 0) ** (1 + 0.6 * roundness) < 1
 
 
-def _sleeve_length(flat: _Upright, chest: float, length: float) -> float:
+def _sleeve_length(flat: _Upright, chest: float, length: float, traits: frozenset[Trait]) -> float:
+    if Trait.LONG_SLEEVES in traits:
+        return 2
     lengths = np.linalg.norm(flat.marks[Landmark.CUFF_OUTER] - flat.marks[Landmark.SHOULDER], axis=1)
     if lengths.max() < 0.12 * chest:
-        return 0
+        return CAP_SLEEVE * (Trait.SLEEVES in traits)
     side = lengths.argmax()  # the other may be folded
     # A chest looks narrower on a dummy than laid flat, so the garment's length has a say in its size.
     size = np.sqrt(chest * min(length, 2.1 * chest) / 1.6)
@@ -117,21 +128,35 @@ def _with_clean_sides(front: Piece, armpit: float) -> Piece:
     return Piece(cv2.remap(front.image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
-def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
-    marks, chest = flat.marks, flat.span(Landmark.ARMPIT)
-    neck, armpit_row = marks[Landmark.NECK].mean(0), marks[Landmark.ARMPIT, :, 1].mean()
+def _rise(flat: _Upright) -> float:
+    """How far the cloth stands above the middle of the neck, in chest widths."""
+    (middle, row), reach = flat.marks[Landmark.NECK].mean(0), 0.35 * flat.span(Landmark.NECK)
+    columns = np.linspace(middle - reach, middle + reach, 9).astype(int).clip(0, flat.cloth.shape[1] - 1)
+    tops = np.pad(flat.cloth[:, columns], ((0, 1), (0, 0)), constant_values=True).argmax(0)
+    return float(row - np.median(tops)) / flat.span(Landmark.ARMPIT)
+
+
+def _upper_pattern(flat: _Upright, kind: Kind, traits: frozenset[Trait]) -> Pattern:
+    marks, chest, rise = flat.marks, flat.span(Landmark.ARMPIT), _rise(flat)
+    has_collar = Trait.COLLAR in traits or rise > COLLAR_RISE[0]
+    neck = marks[Landmark.NECK].mean(0) - (0, has_collar * chest * np.clip(rise, 0, COLLAR_RISE[1]))
+    armpit_row = marks[Landmark.ARMPIT, :, 1].mean()
     rows = flat.rows(neck[1])
     shares = np.clip((rows - armpit_row) / max(rows[-1] - armpit_row, 1), 0, 1)[:, None]
     edges = marks[Landmark.ARMPIT, :, 0] + shares * (marks[Landmark.HEM, :, 0] - marks[Landmark.ARMPIT, :, 0])
+    if kind is Kind.DRESS:  # it may go in at the waist; any cloth that lies further out is a sleeve
+        inwards = np.maximum((flat.edges(rows, flat.cloth) - edges) * (1, -1), 0)
+        edges += np.minimum(inwards * (8 * shares).clip(0, 1), 0.3 * np.diff(edges)) * (1, -1)
     # A hanger or a wearer can pull the neck to one side.
     edges += np.interp(rows, [rows[0], max(armpit_row, rows[-1] / 2)], [neck[0] - edges[0].mean(), 0])[:, None]
     neck_depth = max(marks[Landmark.NECKLINE, 0, 1] - neck[1], 0.04 * chest)
     x, y = np.moveaxis(pixel_grid(flat.cloth.shape[::-1]) - neck, -1, 0)
-    half_neck = flat.span(Landmark.NECK) * 0.5 * INSIDE_COLLAR
+    half_neck = flat.span(Landmark.NECK) * 0.5 * (INSIDE_COLLAR if has_collar else INSIDE_NECK)
     cloth = flat.cloth & ~neck_opening(x / half_neck, y / (neck_depth * 1.03), neck_depth / half_neck)
     front = flat.strip(rows, edges, cloth if cloth.any() else flat.cloth)
     front = _with_clean_sides(front, (armpit_row - rows[0]) / len(rows))
-    sleeve_length = _sleeve_length(flat, chest, len(rows))
+    sleeve_length = _sleeve_length(flat, chest, len(rows), traits)
+    sides = (0, 1) if sleeve_length else ()
     is_cardigan = kind is Kind.TOP and sleeve_length > 1.5 and neck_depth > CARDIGAN_NECK * chest
     opening = None
     if kind is Kind.JACKET or is_cardigan:
@@ -143,11 +168,13 @@ def _upper_pattern(flat: _Upright, kind: Kind) -> Pattern:
         without_print(front, min(neck_depth / len(rows), 0.3), LAPELS if kind is Kind.JACKET else PLACKET),
         length=len(rows) / chest,
         widths=_steps(np.diff(edges)[:, 0]) / chest,
-        neck_width=INSIDE_COLLAR * flat.span(Landmark.NECK) / chest,
+        neck_width=2 * half_neck / chest,
         neck_depth=float(neck_depth / chest),
         shoulder_width=flat.span(Landmark.SHOULDER) / chest,
+        has_collar=has_collar,
+        has_hood=rise > HOOD_RISE,
         sleeve_length=sleeve_length,
-        sleeves=tuple(sleeve_piece(flat.image, flat.cloth, marks, side, chest) for side in (0, 1) if sleeve_length),
+        sleeves=tuple(sleeve_piece(flat.image, flat.cloth, marks, side, chest, sleeve_length == 2) for side in sides),
         opening=opening,
     )
 
@@ -185,10 +212,12 @@ def _lower_pattern(flat: _Upright, kind: Kind) -> Pattern:
     )
     leg_widths = _steps(np.mean([np.diff(leg)[:, 0] for leg in legs], axis=0)) / (1.2 * waist)
     back = seat_of(front, float(np.clip((line[1, 1] - rows[0]) / len(rows), 0.15, 0.85)))
-    return Pattern(kind, front, back, len(rows) / (1.2 * waist), 2 * leg_widths, leg_widths=leg_widths)
+    inseam = np.linalg.norm(flat.marks[Landmark.HEM_INNER] - line[1], axis=1).mean() / (1.2 * waist)
+    return Pattern(kind, front, back, len(rows) / (1.2 * waist), 2 * leg_widths, leg_widths=leg_widths, inseam=inseam)
 
 
 def draft(garment: Garment) -> Pattern:
-    cut = _lower_pattern if garment.kind.category is Category.LOWER else _upper_pattern
-    pattern = cut(_Upright.of(garment), garment.kind)
+    flat, kind = _Upright.of(garment), garment.kind
+    is_lower = kind.category is Category.LOWER
+    pattern = _lower_pattern(flat, kind) if is_lower else _upper_pattern(flat, kind, garment.traits)
     return replace(pattern, back=draft(garment.back).front) if garment.back else pattern

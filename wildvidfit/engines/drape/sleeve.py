@@ -8,9 +8,10 @@ from wildvidfit.analysis.garment.types import Landmark
 from wildvidfit.analysis.geometry import pixel_grid
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.fabric import Piece, reflected
-from wildvidfit.engines.drape.fields import grown
+from wildvidfit.engines.drape.fields import blurred, grown
 
 WORN_WIDTH = 0.3  # chest widths that a sleeve shows when it is worn
+SHORTEST_LONG = 0.95  # chest widths; of a long sleeve that shows less, the rest is folded away
 MOST_STRETCH = 1.35  # a narrower piece is mirrored to fill that, or its pattern would smear
 
 
@@ -41,9 +42,30 @@ def _runs(known: Mask) -> tuple[Floats, Floats]:
     return gaussian_filter1d(first, reach / 3), gaussian_filter1d(last, reach / 3)
 
 
-def sleeve_piece(image: Pixels, cloth: Mask, marks: Floats, side: int, chest: float) -> Piece:
+def _filled_out(straight: Pixels, own: Mask, cloth: Mask, cap_rows: float, chest: float) -> Mask:
+    """A cap narrows to a point, and a hanging sleeve is edge on or lies over the body. The cloth beside them fills
+    them out, unless that has a print of its own."""
+    cap = np.arange(len(own))[:, None] < cap_rows
+    beside = cloth & ~own & (cloth.cumsum(1) < np.where(cap, 0.7, 0.55) * WORN_WIDTH * chest)
+    if own.any(1).mean() < 0.3:  # there is too little of it to compare
+        return own | beside
+    alike = [part for part in (beside & cap, beside & ~cap) if _same_fabric(straight[part], straight[own])]
+    return np.logical_or.reduce([own, *alike])
+
+
+def _ironed(image: Pixels) -> Pixels:
+    """Plain cloth with most of its folds pressed out: mirrored, they would look like ink blots."""
+    light = np.log(blurred(image.mean(2), image.shape[1] / 60) + 20)
+    folds = light - np.median(light, 1, keepdims=True)  # a stripe runs right across
+    is_plain = np.percentile(abs(folds), 75) < 0.25
+    return ((image + 20.0) * np.exp(-0.65 * folds * is_plain)[..., None] - 20).round().clip(0, 255).astype(np.uint8)
+
+
+def sleeve_piece(image: Pixels, cloth: Mask, marks: Floats, side: int, chest: float, is_long: bool) -> Piece:
     """From its outer edge to its inner, and from shoulder to cuff. Rows run square to it, so stripes are rings."""
     shoulder, outer, inner = marks[[Landmark.SHOULDER, Landmark.CUFF_OUTER, Landmark.CUFF_INNER], side]
+    if np.linalg.norm(outer - shoulder) < 0.12 * chest:  # it is cut in one with the body, and ends at the armhole
+        outer = shoulder + np.array([0, 0.3 * chest])
     length, margin = max(round(np.linalg.norm(outer - shoulder)), 8), round(0.3 * chest)
     down = (outer - shoulder) / length
     inward = down[::-1] * (1, -1) * (1 - 2 * side)
@@ -52,20 +74,19 @@ def sleeve_piece(image: Pixels, cloth: Mask, marks: Floats, side: int, chest: fl
         cv2.warpAffine(field, to_photo, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         for field in (image, _own_cloth(cloth, marks, side, chest).view(np.uint8), cloth.view(np.uint8))
     )
-    if own.any(1).sum() < 0.3 * length:  # it is folded out of sight
+    cap_rows = (marks[Landmark.ARMPIT, side] - shoulder) @ down + 0.05 * chest
+    own = _filled_out(straight, own > 0, any_cloth > 0, cap_rows, chest)
+    if own.any(1).mean() < 0.3:  # it is folded out of sight
         return Piece(np.full((8, 8, 3), np.median(image[cloth], 0), np.uint8))
-    # The cap narrows to a point. The shoulder beside it fills it out, unless that has a print of its own.
-    cap = np.arange(length)[:, None] < (marks[Landmark.ARMPIT, side] - shoulder) @ down + 0.05 * chest
-    beside = cap & (any_cloth > own) & (any_cloth.cumsum(1) < 0.7 * WORN_WIDTH * chest)
-    if _same_fabric(straight[beside], straight[own > 0]):
-        own |= beside
-    starts, ends = _runs(own > 0)
+    starts, ends = _runs(own)
     widths = np.clip(ends - starts, 1, 1.6 * np.linalg.norm(inner - outer) + 0.1 * chest)
     # Rows with too little cloth, as at the corner of a slanted cuff, are mirrored from fuller ones.
     full = np.flatnonzero((widths >= 0.25 * np.percentile(widths, 75)) & own.any(1) | (widths == widths.max()))
-    rows = full[0] + reflected(np.arange(length) - full[0], full[-1] - full[0]).astype(int)
+    worn = np.arange(max(length, round(is_long * SHORTEST_LONG * chest)))
+    rows = full[0] + reflected(worn - full[0], full[-1] - full[0]).astype(int)
     width = max(round(np.median(widths[full])), round(WORN_WIDTH * chest / MOST_STRETCH), 2)
     spare = np.maximum(widths[rows, None] - width, 0) / 2
     columns = starts[rows, None] + spare + reflected(np.arange(width), widths[rows, None])
     places = np.dstack(np.broadcast_arrays(columns, rows[:, None])).astype(np.float32)
-    return Piece(cv2.remap(straight, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    piece = cv2.remap(straight, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return Piece(_ironed(piece) if np.median(widths) < 0.8 * width else piece)

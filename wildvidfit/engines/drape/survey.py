@@ -23,6 +23,7 @@ LONG_SLEEVE = 1.7
 LONGEST_TOP = 1.3  # an old top that ends lower is a coat, and is taken off below the new hem
 PADDED = 1.3  # a top so much wider at its hem than the thighs under it is a puffer or a fur
 FOREARM = 0.08  # its usual radius
+BARE_LEGS = 0.15  # square torso lengths; less is an ankle in shadow, or a sock
 USUAL_SKIN = np.array([200, 155, 130])
 
 
@@ -43,6 +44,7 @@ class Wearer:
     in_dress: bool
     is_padded: bool
     is_open: bool  # the old top's panels hang below what is between them
+    shows_legs: bool
     wears_strap: bool  # or a lanyard
     softness: float  # the clip's blur, in pixels
     grain: float  # its noise, in levels
@@ -59,6 +61,11 @@ class Wearer:
     def haze(self) -> float:
         """The level that fog or a fade adds to everything, which no shadow takes away."""
         return float(np.interp(self.black, [15, 70, 255], [0, 18, 235]))
+
+    @property
+    def throat(self) -> float:
+        """The neck's half width."""
+        return 0.16 * self.span
 
     @property
     def shows_forearms(self) -> bool:
@@ -101,8 +108,7 @@ def _tones(image: Pixels, parts: Labels, unit: float) -> tuple[Floats, Floats]:
         np.percentile(seen, 58, axis=0) if len(seen) > 12 else np.full(3, np.nan)
         for seen in (image[where(parts, *SKIN) & ~on_legs], image[on_legs])
     )
-    # So little is an ankle in shadow, or a sock.
-    return skin, legs if np.count_nonzero(on_legs) > 0.15 * unit**2 else skin
+    return skin, legs if np.count_nonzero(on_legs) > BARE_LEGS * unit**2 else skin
 
 
 def _side_light(image: Pixels, parts: Labels) -> float:
@@ -162,6 +168,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
         "limbs": np.percentile(forearms, 92) / form.unit / FOREARM if len(forearms) > 0.08 * form.unit**2 else np.nan,
         "sleeve": _sleeve(form, parts),
         "dress": np.mean(parts[bodice] == Part.DRESS) if bodice.any() else np.nan,
+        "bare_legs": np.count_nonzero(parts == Part.LEGS) / form.unit**2,
         "notch": np.count_nonzero(notch) / form.unit**2,
         "strap": np.mean(parts[upper_chest] == Part.CARRIED) if upper_chest.any() else np.nan,
         "softness": softness,
@@ -219,6 +226,7 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
         "is_padded": is_padded,
         "in_dress": in_dress,
         "is_open": usual("notch", 0) > 0.03,
+        "shows_legs": usual("bare_legs", 0) > BARE_LEGS,
         "wears_strap": usual("strap", 0) > 0.03,
         "softness": usual("softness", 0),
         "grain": usual("grain", 0),

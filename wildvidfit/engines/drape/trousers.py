@@ -57,6 +57,8 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
     across_hips = aside / np.float32(wearer.hips + 0.02)
     places, widths = np.linspace(0, 1, ROWS), pattern.leg_widths * scale * 0.43 * unit  # half widths
     knee = np.clip(np.interp((1 - start) / (end - start), places, widths), 0.12 * unit, WIDEST * unit)
+    # They keep the old ones' outline, but not the ledge at the hem of shorts.
+    slack = profile(form.down, [1.05, 1.35], [0.1, 0.01 if is_long and wearer.shows_legs else 0.1]) * unit
     pieces = []
     for side, leg in enumerate(legs):
         along = (leg.along - start) / (end - start)
@@ -65,7 +67,7 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
         nearest, body = lead >= 0, (leg.gap < 0.012 * unit) & (leg.along > 0.15)
         own = thigh(canvas, side, leg, knee, seat) | ((leg.distance < radius) & (leg.along > 0.9))
         own &= lead > -unit * 0.5 * np.sin(facing) ** 2  # wide legs press together, and do not overlap
-        own |= body | (nearest & (seat | skin | (old_trousers & (leg.gap < 0.1 * unit))))
+        own |= body | (nearest & (seat | skin | (old_trousers & (leg.gap < slack))))
         across = np.clip(leg.aside / (radius + 0.03 * unit), -1.3, 1.3)
         bow = np.float32(0.05 / (end - start)) * np.minimum(np.square(across), 1) * ramp(along, 0.5, 1)
         # Long trousers end on the shoes, wherever the ankle was guessed to be.

@@ -8,17 +8,17 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.arms import SIDES, Arm
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.coat import uncover_below
+from wildvidfit.engines.drape.collar import shade_under_collar
 from wildvidfit.engines.drape.fields import around, filled_across, grown, profile, ramp, rounded
 from wildvidfit.engines.drape.fit import SAME_HEM, Fit
-from wildvidfit.engines.drape.form import DEPTH, apparent_width
+from wildvidfit.engines.drape.form import DEPTH
 from wildvidfit.engines.drape.legs import bare_legs
-from wildvidfit.engines.drape.lower import skirt_outline
+from wildvidfit.engines.drape.lower import DRESS_WAIST, skirt_outline
 from wildvidfit.engines.drape.neckline import Neckline
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.skin import lay_skin, rounding
+from wildvidfit.engines.drape.trunk import ARMPIT, new_trunk, trunk_outline
 from wildvidfit.engines.drape.wrap import lay_round_trunk
-
-ARMPIT = 0.24  # torso lengths below the shoulder joints
 
 
 def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mask:
@@ -37,25 +37,6 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
     return (sideways > edge) & (form.down < ARMPIT) & ~over_the_shoulder & np.logical_or.reduce(by_arm)
 
 
-def _bulk(canvas: Canvas, pattern: Pattern, trunk: Mask, trunk_gap: Floats) -> Mask:
-    """The old cloth that lies where only a hood, a raised collar, a coat or a sleeve that is now gone could reach."""
-    form, wearer, aside = canvas.form, canvas.wearer, abs(canvas.form.aside)
-    old = trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS)
-    bulk = old & (form.down < wearer.collar - 0.095 + 0.25 * np.minimum(aside, 0.35)) & (aside > 0.13)
-    box = around(bulk, 0)
-    bulk[box] &= form.window(box).arm_gap > 0.05 * canvas.unit
-    # In profile, a belly or a seat may stand well outside the usual trunk.
-    outside = trunk_gap / np.float32(canvas.unit) - np.float32(0.15 * np.sin(form.pose.facing) ** 4)
-    beside = old & (outside > 0.05) & (form.down > ARMPIT)
-    if wearer.in_coat or wearer.is_padded:
-        bulk |= beside
-    elif not pattern.sleeve_length:
-        bulk |= beside & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
-    if pattern.kind is Kind.DRESS:  # a flared jacket would leave a ledge over the skirt
-        bulk |= trunk & (outside > profile(form.down, [0.4, 0.9], [0.3, 0.1])) & (form.down < 1)
-    return bulk
-
-
 def _bare_shoulders(canvas: Canvas, region: Mask) -> None:
     """Skin that slopes from the neck and rounds off into each arm."""
     box = around(region, 0.2 * canvas.unit)
@@ -69,15 +50,6 @@ def _bare_shoulders(canvas: Canvas, region: Mask) -> None:
     canvas.clear(region & ~flesh)
     outer = 0.45 + 0.55 * ramp(abs(form.aside), form.span / 2 - 0.08, form.span / 2)
     lay_skin(canvas, flesh, rounding(np.minimum(roundness, 1.2) * outer), Part.ARMS)
-
-
-def _trunk_outline(canvas: Canvas) -> tuple[Floats, Floats, Floats]:
-    """The trunk's half width at each pixel's height, the way across it from -1 to 1, and the pixels outside it."""
-    form, wearer = canvas.form, canvas.wearer
-    turned = apparent_width(form.pose.facing)
-    half_width = profile(form.down, [0.55, 0.95], [wearer.chest * turned, wearer.seat * turned])
-    across = (form.aside - np.float32(wearer.centre)) / half_width
-    return half_width, across, (abs(across) - 1) * half_width * canvas.unit
 
 
 def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Floats) -> Mask:
@@ -99,23 +71,18 @@ def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Fl
 
 
 def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovered: Mask) -> None:
-    form, wearer, unit = canvas.form, canvas.wearer, canvas.unit
+    form, wearer = canvas.form, canvas.wearer
     fit, is_dress = Fit.of(pattern, wearer), pattern.kind is Kind.DRESS
-    half_width, across, trunk_gap = _trunk_outline(canvas)
+    half_width, across, trunk_gap = trunk_outline(canvas)
     down = form.down + 0.035 * np.minimum(np.square(across), 1) * ramp(form.down, 0.3, 1)  # hems and stripes bow
-    trunk = (canvas.has(*CLOTHES, Part.NECK) & ~old_sleeves) | (old_sleeves & (trunk_gap < 0))
-    trunk |= old_sleeves & grown(trunk, 2) & ~uncovered & (form.down < ARMPIT)  # or the seam would gape
-    trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
-    trunk |= grown(trunk, 1 + pattern.ease * unit) & canvas.has(Part.BACKGROUND)
-    bulk = _bulk(canvas, pattern, trunk, trunk_gap)
-    trunk &= ~bulk
+    trunk, bulk = new_trunk(canvas, pattern, fit, trunk_gap, old_sleeves, uncovered)
     armholes = _armholes(canvas, pattern, fit, across)
     neckline = Neckline.of(canvas, pattern, fit)
     bared = trunk & (neckline.opening() | armholes)
     canvas.clear(bulk)
     if is_dress:
         skirt, skirt_across = skirt_outline(canvas, pattern, trunk & (form.down < 0.95), fit.collar, fit.hem, fit.wide)
-        across = across + ramp(form.down, 0.8, 1.1) * (skirt_across - across)
+        across = across + ramp(form.down, DRESS_WAIST - 0.1, DRESS_WAIST + 0.2) * (skirt_across - across)
         cloth = (trunk & (form.down < 1) & ~bared) | skirt
         bare_legs(canvas, canvas.has(*CLOTHES) & ~old_sleeves & (form.down >= 1) & ~skirt)
     else:
@@ -133,10 +100,11 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     along = fit.along(pattern, down + lower - free * canvas.slide[1])
     size, part = (2 * wearer.chest, fit.hem - fit.collar), Part.DRESS if is_dress else Part.TOP
     lay_round_trunk(canvas, pattern, cloth, across, along, size, part, fit.narrowing)
+    shade_under_collar(canvas, pattern, fit, cloth, across)
 
 
 def put_on_upper(canvas: Canvas, pattern: Pattern) -> None:
-    *_, trunk_gap = _trunk_outline(canvas)
+    *_, trunk_gap = trunk_outline(canvas)
     arms = sorted((Arm(canvas, index, trunk_gap) for index in (0, 1)), key=lambda arm: -arm.farness)
     old_sleeves, uncovered = np.zeros((2, *trunk_gap.shape), bool)
     for arm in arms:

@@ -1,0 +1,151 @@
+"""The new garment is worn with its own collar, hood, sleeves, waist and length."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from drawn import MAGENTA, OLD_LOWER, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
+
+from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.garment.types import Kind, Landmark, Trait
+from wildvidfit.engines.drape.backdrop import Backdrop
+from wildvidfit.engines.drape.fields import grown
+from wildvidfit.engines.drape.form import Form
+from wildvidfit.engines.drape.pattern import draft
+
+
+def form_of(crop):
+    return Form(crop.pose, crop.parts.shape[::-1])
+
+
+def with_cloth(garment, *corners):
+    alpha = cv2.fillPoly(garment.alpha.copy(), [np.array(corners)], 1)
+    return replace(garment, alpha=alpha, image=np.where(alpha[..., None] > 0, MAGENTA, 255).astype(np.uint8))
+
+
+def shirt(rise=22):
+    """A top with that many pixels of cloth above its shoulders."""
+    plain = top("long")
+    plain = replace(plain, alpha=np.roll(plain.alpha, 80, 0), landmarks=plain.landmarks + np.float32([0, 80]))
+    return with_cloth(plain, (214, 155), (220, 110 - rise), (292, 110 - rise), (298, 155))
+
+
+def worn(crop, garment):
+    return shows(dressed(crop, garment), MAGENTA)
+
+
+@pytest.mark.parametrize(("rise", "collar", "hood"), [(0, False, False), (22, True, False), (70, True, True)])
+def test_cloth_above_the_shoulders_is_a_collar_or_a_hood(rise, collar, hood):
+    pattern = draft(shirt(rise))
+    assert (pattern.has_collar, pattern.has_hood) == (collar, hood)
+
+
+@pytest.mark.parametrize("garment", [shirt(), replace(shirt(0), traits=frozenset([Trait.COLLAR]))])
+def test_a_collar_stands_round_the_neck_and_spares_the_face(garment):
+    crop = crop_of(mannequin())
+    collared, plain = worn(crop, garment), worn(crop, top("long"))
+    assert (collared & where(crop.parts, Part.NECK)).sum() > (plain & where(crop.parts, Part.NECK)).sum() + 40
+    assert not collared[core(where(crop.parts, Part.FACE))].any()
+
+
+def test_a_forearm_stays_in_front_of_a_collar():
+    crop = crop_of(mannequin(), reach=((-0.55, 0.3, 0.3), (0.2, 0.1, -0.95)))
+    form, polo = form_of(crop), replace(top(), traits=frozenset([Trait.COLLAR]))
+    forearm = core(where(crop.parts, Part.ARMS)) & (abs(form.aside) < 0.2) & (form.down < -0.08)
+    assert forearm.sum() > 30 and not worn(crop, polo)[forearm].any()
+
+
+@pytest.mark.parametrize("turn", [1.5, -1.5])
+def test_in_profile_a_hood_hangs_behind_and_a_collar_has_no_wings(turn):
+    crop = crop_of(mannequin(), facing=turn)
+    form, outside = form_of(crop), ~grown(crop.parts > 0, 0.035 * crop.pose.torso_length)
+    by_neck, behind = outside & (form.down < 0.25), form.aside * np.sin(crop.pose.facing) < 0
+    hooded = worn(crop, shirt(70))
+    assert (hooded & by_neck & behind).sum() > 30 + 3 * (hooded & by_neck & ~behind).sum()
+    assert (worn(crop, shirt()) & by_neck).sum() < 15
+
+
+def test_sleeves_that_the_outline_hides_are_worn():
+    folded = replace(top("short"), traits=frozenset([Trait.SLEEVES, Trait.LONG_SLEEVES]))
+    capped = replace(top("none"), traits=frozenset([Trait.SLEEVES]))
+    crop = crop_of(mannequin())
+    assert worn(crop, folded)[core(where(crop.parts, Part.ARMS))].mean() > 0.8
+    caps = (form_of(crop).arm_gap < 0) & (abs(form_of(crop).down) < 0.04)
+    assert worn(crop, capped)[caps].mean() > 0.9 > worn(crop, top("none"))[caps].mean() + 0.2
+
+
+def test_a_sleeve_that_hangs_edge_on_is_not_smeared_into_rings():
+    garment = top("none")
+    garment.landmarks[Landmark.CUFF_OUTER, :, 1] = garment.landmarks[Landmark.CUFF_INNER, :, 1] = 335
+    garment.landmarks[Landmark.CUFF_INNER, :, 0] = garment.landmarks[Landmark.CUFF_OUTER, :, 0] + (4, -4)
+    garment.image[:, (np.arange(512) // 4) % 2 == 0] = (40, 40, 40)
+    for sleeve in draft(garment).sleeves:
+        assert sleeve.image[len(sleeve.image) // 2 :, :, 0].std(1).min() > 40
+
+
+def test_embroidery_beside_a_closed_zip_is_no_opening():
+    jacket = top("long", kind=Kind.JACKET)
+    jacket.image[55:190, 272:312] = (240, 200, 30)
+    assert draft(jacket).opening is None
+
+
+@pytest.mark.parametrize(("stretch", "lowest", "highest"), [(1, 1.45, 1.7), (1.75, 2.3, 2.6)])
+def test_a_dress_is_as_long_as_its_photo_on_any_figure(stretch, lowest, highest):
+    mini = top(kind=Kind.DRESS, hem=(150, 440))
+    image, alpha = (cv2.resize(each, None, fx=1, fy=stretch) for each in (mini.image, mini.alpha))
+    garment = replace(mini, image=image, alpha=alpha, landmarks=mini.landmarks * np.float32([1, stretch]))
+    for seed in (3, 5):
+        crop = crop_of(mannequin(seed=seed))
+        hem = form_of(crop).down[core(worn(crop, garment))].max()
+        assert lowest < hem < highest
+
+
+def test_a_flared_dress_widens_from_the_waist():
+    crop = crop_of(mannequin(), reach=((0.9, 0.1, -0.2),) * 2)
+    form, cloth = form_of(crop), worn(crop, dress(hem_width=250))
+    waist, hips = (cloth[abs(form.down - height) < 0.03].sum() for height in (0.62, 0.95))
+    assert hips > 1.25 * waist
+
+
+def test_long_legged_shorts_reach_further_down_the_thigh():
+    crop, short = crop_of(mannequin()), lower(Kind.SHORTS)
+    marks = short.landmarks.copy()
+    marks[Landmark.CROTCH, :, 1] = 110
+    hems = [form_of(crop).down[core(worn(crop, each))].max() for each in (short, replace(short, landmarks=marks))]
+    assert hems[1] > hems[0] + 0.12
+
+
+def test_slim_trousers_have_no_ledge_where_wide_shorts_ended():
+    crop = crop_of(mannequin(below="skirt"))
+    form, parts = form_of(crop), crop.parts.copy()
+    gap = np.minimum(*(leg.gap for leg in form.legs)) / form.unit
+    parts[parts == Part.SKIRT] = Part.BACKGROUND
+    parts[(gap < 0.1) & (form.down < 1.6) & (form.down > 0.9) & where(parts, Part.BACKGROUND, Part.LEGS)] = (
+        Part.TROUSERS
+    )
+    image = np.where(where(crop.parts, Part.SKIRT)[..., None], WALL, crop.image).astype(np.uint8)
+    image[parts == Part.TROUSERS] = OLD_LOWER
+    slim = lower(Kind.TROUSERS)
+    slim = replace(
+        slim, alpha=slim.alpha * (abs(abs(np.arange(512) - 256) - 55) < 25 + 40 * (np.arange(640) < 190)[:, None])
+    )
+    ledge = (gap > 0.06) & (gap < 0.09) & (abs(form.down - 1.53) < 0.05) & (abs(form.aside) > 0.3)
+    assert worn(replace(crop, parts=parts, image=image), slim)[ledge].mean() < 0.2
+
+
+def test_a_fold_in_cloth_of_a_plain_walls_colour_is_not_scenery():
+    crop = crop_of(mannequin())
+    backdrop, cloth = Backdrop(), where(crop.parts, Part.TOP)
+    backdrop.remember(replace(crop, image=np.full_like(crop.image, WALL), parts=np.zeros_like(crop.parts)), move=False)
+    image = np.where(cloth[..., None], WALL, crop.image).astype(np.uint8)
+    image[::9, ::9][cloth[::9, ::9]] -= 70
+    assert not backdrop.recognised(replace(crop, image=image), cloth).any()
+
+
+def test_the_slit_beside_a_sleeve_that_comes_off_leaves_no_hole():
+    crop = crop_of(mannequin(sleeve=1.9), reach=((0.05, 0.2, -0.95),) * 2)
+    form = form_of(crop)
+    slit = (np.square((form.aside - 0.24) / 0.025) + np.square((form.down - 0.55) / 0.08)) < 1
+    image = np.where(slit[..., None], WALL, crop.image).astype(np.uint8)
+    assert worn(replace(crop, image=image, parts=crop.parts * ~slit), top("short"))[slit].mean() > 0.9
