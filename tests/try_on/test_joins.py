@@ -104,3 +104,14 @@ def test_a_bared_wrist_stays_inside_the_users_mask():
     spared = at_wrists(crop) & where(crop.parts, Part.HANDS, Part.ARMS)
     after = dressed(replace(crop, user_mask=~grown(spared, 3)), top())
     assert np.array_equal(after[spared], crop.image[spared])
+
+
+def test_a_white_top_does_not_stay_between_the_ends_of_dark_hair():
+    crop = crop_of(mannequin(colour=(240, 240, 240)))
+    form = Form(crop.pose, crop.parts.shape[::-1])
+    hair = (abs(form.aside) < 0.2) & (abs(form.down - 0.2) < 0.25) & where(crop.parts, Part.TOP)
+    gaps = hair & (form.down > 0.36) & (np.arange(hair.shape[1]) // 2 % 2 == 0)
+    image = np.where((hair & ~gaps)[..., None], (70, 40, 25), crop.image).astype(np.uint8)
+    result = dressed(replace(crop, image=image, parts=np.where(hair, np.uint8(Part.HAIR), crop.parts)), top())
+    assert shows(result, MAGENTA)[gaps].mean() > 0.8
+    assert (result == image)[core(core(hair)) & (form.down < 0.3)].mean() > 0.95

@@ -15,7 +15,7 @@ from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, depth,
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.fringe import wash_fringe
 from wildvidfit.engines.drape.intruders import without_intruders
-from wildvidfit.engines.drape.overlaps import replace_spill, soften_overlaps, strong_dye
+from wildvidfit.engines.drape.overlaps import replace_pale_gaps, replace_spill, soften_overlaps, strong_dye
 from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
@@ -24,6 +24,7 @@ from wildvidfit.engines.drape.wrists import square_off_wrists
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
 SPILLS = {Part.HAIR: 0.025, Part.CARRIED: 0.08, Part.HANDS: 0.1}
+THIN_ENDS = 0.22  # of hair
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT, Part.ARMS, Part.LEGS),
     Part.DRESS: (Part.TROUSERS, Part.SKIRT, Part.LEGS),
@@ -190,6 +191,10 @@ class Canvas:
                 face = where(self.crop.parts, Part.FACE) if part is Part.HANDS else None
                 if face is None or face.any():
                     mended |= replace_spill(self.crop.image, self.image, front, removed, dye, reach * self.unit, face)
+        elif is_off:
+            hair, scenery = (where(self.crop.parts, part) & kept for part in (Part.HAIR, Part.BACKGROUND))
+            cloth = removed & self.has(*CLOTHES)
+            mended |= replace_pale_gaps(self.crop.image, self.image, hair, cloth, scenery, THIN_ENDS * self.unit)
         self._touched |= mended & self._allowed
         _, positive = cv2.threshold(self.image, 0, 0, cv2.THRESH_TOZERO)
         return Patch(cv2.convertScaleAbs(positive), self._touched.astype(np.float32))

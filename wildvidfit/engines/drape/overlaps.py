@@ -6,9 +6,10 @@ import numpy as np
 from wildvidfit.analysis.geometry import sampled
 from wildvidfit.analysis.light import BARE_REDNESS, REDNESS
 from wildvidfit.arrays import Floats, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, blurred, grown, ramp
+from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp, spread
 
 STRONG_DYE = 55  # levels from grey
+PALER = 90  # levels by which cloth must be paler than hair to be told from its sheen
 
 
 def _colours_near(image: np.ndarray, region: Mask, pixels: tuple[np.ndarray, ...], step: int) -> tuple[Floats, Floats]:
@@ -93,4 +94,26 @@ def replace_spill(
         colours -= off_hue
     new[box][pixels] += sure * (colours + share[:, None] * (behind - dye) - new[box][pixels])
     changed[box][pixels] = sure[:, 0] > 0
+    return changed
+
+
+def replace_pale_gaps(old: Pixels, new: Floats, hair: Mask, removed: Mask, scenery: Mask, reach: float) -> Mask:
+    """Pale cloth shows between the thin ends of darker hair. This puts what took the `removed` cloth's place there
+    too. It changes `new`, and tells where."""
+    changed, (few_hairs, few_cloths) = np.zeros_like(hair), (old[::6, ::6][each[::6, ::6]] for each in (hair, removed))
+    if min(len(few_hairs), len(few_cloths)) < 8:
+        return changed
+    # Hair is brown or yellow however light it is, so its weakest channel tells it from white.
+    own, pale = np.percentile(few_hairs.min(1), 70), np.percentile(few_cloths.min(1), 30)
+    if pale - own < PALER:
+        return changed
+    box = around(hair, reach / 3)
+    from_cloth = depth(~removed[box])
+    pixels = np.nonzero(hair[box] & (from_cloth < np.minimum(reach, depth(~scenery[box]))))
+    colours = old[box][pixels].astype(np.float32)
+    share = ramp(colours.min(1), own, 0.85 * pale)[:, None] * ramp(from_cloth[pixels], reach, reach / 2)[:, None]
+    behind = spread(new[box], removed[box])[pixels]
+    mixed = np.maximum(colours - share * pale, (1 - share) * np.median(few_hairs, 0)) + share * behind
+    new[box][pixels] += ramp(share, 0.02, 0.15) * (mixed - new[box][pixels])
+    changed[box][pixels] = share[:, 0] > 0.02
     return changed
