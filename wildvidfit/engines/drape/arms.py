@@ -126,20 +126,26 @@ class Arm:
         self._canvas.clear((self.uncovered(pattern) | surplus) & (self._trunk_gap >= 0))
         self._kept_sleeve = self.old_sleeve & ~surplus
 
-    def _bare(self, pattern: Pattern) -> None:
-        canvas, limb, length = self._canvas, self._fitted, pattern.sleeve_length
-        # Wherever old cloth has gone, the trunk hides nothing: that may be all that shows of a far arm.
-        cleared, unit = canvas.has(Part.BACKGROUND) & where(canvas.crop.parts, Part.TOP, Part.DRESS), canvas.unit
-        uncovered = self.uncovered(pattern) | (cleared & (limb.gap < 0.05 * unit))
+    def _flesh(self, length: float, uncovered: Mask, cleared: Mask, real: Mask) -> Mask:
+        """The arm that is drawn, from a cuff at that `length` to the `real` skin."""
+        canvas, limb, unit = self._canvas, self._fitted, self._canvas.unit
         wrist, palm = canvas.form.pose.joints[[WRISTS[self._index], PALMS[self._index]]].round().astype(int).tolist()
         to_hand = cv2.line(np.zeros(uncovered.shape, np.uint8), wrist, palm, 1, max(round(0.09 * unit), 1)).view(bool)
-        real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
         # An upper arm lies inside its old sleeve, wherever its joints were guessed to be.
         solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
         solid &= (limb.along < 1.4) | grown(uncovered, 0.05 * unit)
         flesh = joined(solid | (to_hand & uncovered), real, 0.2 * unit)
         flesh &= (self._unhidden | cleared) & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
-        flesh &= grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
+        return flesh & grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
+
+    def _bare(self, pattern: Pattern) -> None:
+        canvas, limb, unit = self._canvas, self._fitted, self._canvas.unit
+        # Wherever old cloth has gone, the trunk hides nothing: that may be all that shows of a far arm.
+        cleared = canvas.has(Part.BACKGROUND) & where(canvas.crop.parts, Part.TOP, Part.DRESS)
+        uncovered = self.uncovered(pattern) | (cleared & (limb.gap < 0.05 * unit))
+        real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
+        flesh = self._flesh(pattern.sleeve_length, uncovered, cleared, real)
+        wrist = canvas.form.pose.joints[WRISTS[self._index]].round().astype(int).tolist()
         at_wrist = cv2.circle(np.zeros(real.shape, np.uint8), wrist, round(0.11 * unit), 1, -1).view(bool)
         ring = (real & (at_wrist | ~canvas.in_front)) * under_hem(uncovered & (limb.along < 2.1), Part.ARMS, unit)
         if canvas.wearer.shows_forearms:

@@ -1,5 +1,8 @@
 """Trousers and shorts: a seat, and a tube round each leg."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from wildvidfit.analysis.body import Part
@@ -42,12 +45,18 @@ def inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
     return np.exp(-abs(apart)) * ramp(canvas.form.down, CROTCH - 0.08, CROTCH + 0.06) * square_on
 
 
-def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: float, scale: float) -> None:
-    """They replace the `old` cloth, and go under what is `over`."""
-    assert pattern.leg_widths is not None
+class LegPiece(NamedTuple):
+    region: Mask
+    across: Floats
+    along: Floats
+
+
+def _leg_pieces(
+    canvas: Canvas, legs: list[Limb], old: Mask, widths: Floats, span: tuple[float, float], is_long: bool
+) -> Iterator[LegPiece]:
+    """`widths` are one leg's half widths in pixels, and `span` is where the cloth starts and ends along the leg."""
     form, wearer, unit, facing = canvas.form, canvas.wearer, canvas.unit, canvas.form.pose.facing
-    legs, is_long = fitted_legs(canvas), pattern.kind is Kind.TROUSERS
-    start, end = (wearer.waist - 1) / THIGH, 2 if is_long else min((hem - 1) / THIGH, 1.1)
+    (start, end), places = span, np.linspace(0, 1, ROWS)
     skin, old_trousers = grown(canvas.has(Part.LEGS), canvas.rim + 0.008 * unit), old & canvas.has(Part.TROUSERS)
     # Old trousers have a seat of the right shape; a skirt has one only above the hips.
     room = profile(form.down, [0.8, 1], [0.1, 0.02]) + 0.1 * old_trousers
@@ -55,11 +64,9 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
     seat = old & (form.down < np.where(old_trousers, CROTCH, 1.1)) & (abs(aside) < wearer.hips + room)
     on_hips = ramp(form.down, 1.4, 1) * np.float32(np.interp(abs(np.cos(facing)), [0.4, 0.8], [0, 1]))
     across_hips = aside / np.float32(wearer.hips + 0.02)
-    places, widths = np.linspace(0, 1, ROWS), pattern.leg_widths * scale * 0.43 * unit  # half widths
     knee = np.clip(np.interp((1 - start) / (end - start), places, widths), 0.12 * unit, WIDEST * unit)
     # They keep the old ones' outline, but not the ledge at the hem of shorts.
     slack = profile(form.down, [1.05, 1.35], [0.1, 0.01 if is_long and wearer.shows_legs else 0.1]) * unit
-    pieces = []
     for side, leg in enumerate(legs):
         along = (leg.along - start) / (end - start)
         radius = np.clip(profile(along, places[::3], widths[::3]), leg.radius + 0.015 * unit, WIDEST * unit)
@@ -72,12 +79,21 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
         bow = np.float32(0.05 / (end - start)) * np.minimum(np.square(across), 1) * ramp(along, 0.5, 1)
         # Long trousers end on the shoes, wherever the ankle was guessed to be.
         ends = (along + bow < 1) | (old & is_long)
-        region = own & ends & ~over & (nearest | (leg.along > 0.3)) & ~canvas.has(Part.SHOES)
+        region = own & ends & (nearest | (leg.along > 0.3)) & ~canvas.has(Part.SHOES)
         # The two legs share one level waistband and one fly, whichever way each points.
         across += on_hips * ((2 * across_hips - form.outward(side)).clip(-1.08, 1.08) - across)
         along = along + on_hips * (((form.down - 1) / THIGH - start) / (end - start) - along)
-        pieces.append((region, across, along + bow))
-    left_over = old & ~pieces[0][0] & ~pieces[1][0]
+        yield LegPiece(region, across, along + bow)
+
+
+def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: float, scale: float) -> None:
+    """They replace the `old` cloth, and go under what is `over`."""
+    assert pattern.leg_widths is not None
+    form, unit, facing = canvas.form, canvas.unit, canvas.form.pose.facing
+    legs, is_long = fitted_legs(canvas), pattern.kind is Kind.TROUSERS
+    start, end = (canvas.wearer.waist - 1) / THIGH, 2 if is_long else min((hem - 1) / THIGH, 1.1)
+    pieces = list(_leg_pieces(canvas, legs, old, pattern.leg_widths * scale * 0.43 * unit, (start, end), is_long))
+    left_over = old & ~pieces[0].region & ~pieces[1].region
     if is_long:
         canvas.clear(left_over)
     else:
@@ -85,6 +101,7 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
     from_behind, seam = np.cos(facing) < 0, inseam(canvas, legs)
     for side in (0, 1) if np.sin(facing) > 0 else (1, 0):
         region, across, along = pieces[side]
+        region &= ~over
         half = 0.5 if (side == 0) != from_behind else -0.5
         size = (scale * unit, (end - start) * THIGH * unit)
         colours = (pattern.back if from_behind else pattern.front).at(half + 0.46 * across, along, size)
