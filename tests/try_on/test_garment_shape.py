@@ -108,14 +108,6 @@ def test_a_flared_dress_widens_from_the_waist():
     assert hips > 1.25 * waist
 
 
-def test_long_legged_shorts_reach_further_down_the_thigh():
-    crop, short = crop_of(mannequin()), lower(Kind.SHORTS)
-    marks = short.landmarks.copy()
-    marks[Landmark.CROTCH, :, 1] = 110
-    hems = [form_of(crop).down[core(worn(crop, each))].max() for each in (short, replace(short, landmarks=marks))]
-    assert hems[1] > hems[0] + 0.12
-
-
 def test_slim_trousers_have_no_ledge_where_wide_shorts_ended():
     crop = crop_of(mannequin(below="skirt"))
     form, parts = form_of(crop), crop.parts.copy()

@@ -11,7 +11,7 @@ from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.legs import HIP, bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.survey import WAIST
-from wildvidfit.engines.drape.trousers import CROTCH, put_on_trousers
+from wildvidfit.engines.drape.trousers import put_on_trousers
 from wildvidfit.engines.drape.wrap import lay_round_trunk
 
 # In torso lengths below the shoulder joints.
@@ -85,7 +85,6 @@ def _put_on_skirt(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: 
 def put_on_lower(canvas: Canvas, pattern: Pattern, with_top: bool) -> None:
     """`with_top` says that a new top or dress will follow."""
     scale = 2.3 * canvas.wearer.hips  # torso lengths to the garment's width
-    # Shorts may be cut to sit below the waist, so the crotch places them too.
-    hem = float(np.clip(max(WAIST + pattern.length * scale, CROTCH + 1.15 * pattern.inseam * scale), SHORTEST, 2.55))
+    hem = float(np.clip(WAIST + pattern.length * scale, SHORTEST, 2.55))
     put_on = _put_on_skirt if pattern.kind is Kind.SKIRT else put_on_trousers
     put_on(canvas, pattern, *_old_lower(canvas, with_top), hem, scale)

@@ -40,7 +40,6 @@ class Pattern:
     sleeves: tuple[Piece, ...] = ()  # the photo's left, then its right; from the outer edge to the inner
     opening: Piece | None = None  # over the front of a garment that is worn open: 255 where what is under it shows
     leg_widths: Floats | None = None  # of one trouser leg, as `widths`
-    inseam: float = 0
 
     @property
     def has_waist(self) -> bool:
@@ -212,8 +211,7 @@ def _lower_pattern(flat: _Upright, kind: Kind) -> Pattern:
     )
     leg_widths = _steps(np.mean([np.diff(leg)[:, 0] for leg in legs], axis=0)) / (1.2 * waist)
     back = seat_of(front, float(np.clip((line[1, 1] - rows[0]) / len(rows), 0.15, 0.85)))
-    inseam = np.linalg.norm(flat.marks[Landmark.HEM_INNER] - line[1], axis=1).mean() / (1.2 * waist)
-    return Pattern(kind, front, back, len(rows) / (1.2 * waist), 2 * leg_widths, leg_widths=leg_widths, inseam=inseam)
+    return Pattern(kind, front, back, len(rows) / (1.2 * waist), 2 * leg_widths, leg_widths=leg_widths)
 
 
 def draft(garment: Garment) -> Pattern:
