@@ -5,14 +5,17 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from drawn import MAGENTA, OLD_LOWER, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
+from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
 
-from wildvidfit.analysis.body import Part, where
+from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
 from wildvidfit.analysis.garment.types import Kind, Landmark, Trait
 from wildvidfit.engines.drape.backdrop import Backdrop
+from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import grown
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.pattern import draft
+from wildvidfit.engines.drape.survey import survey
+from wildvidfit.engines.drape.upper import put_on_upper
 
 
 def form_of(crop):
@@ -141,3 +144,17 @@ def test_the_slit_beside_a_sleeve_that_comes_off_leaves_no_hole():
     slit = (np.square((form.aside - 0.24) / 0.025) + np.square((form.down - 0.55) / 0.08)) < 1
     image = np.where(slit[..., None], WALL, crop.image).astype(np.uint8)
     assert worn(replace(crop, image=image, parts=crop.parts * ~slit), top("short"))[slit].mean() > 0.9
+
+
+def test_a_wide_cuff_beside_the_hip_does_not_become_a_tail_of_the_new_top():
+    crop = crop_of(mannequin(sleeve=1.9), reach=((-0.08, 0.3, -0.94),) * 2)
+    form, image = form_of(crop), crop.image.copy()
+    hem = form.down[where(crop.parts, Part.TOP) & (abs(form.aside) < 0.15)].max()
+    cuff = (form.arm_gap < 0.09 * form.unit) & where(crop.parts, Part.TROUSERS) & (form.down < hem + 0.22)
+    image[cuff] = OLD_TOP
+    crop = replace(crop, image=image, parts=np.where(cuff, np.uint8(Part.TOP), crop.parts))
+    tail = cuff & (form.down > hem + 0.1) & (form.arm_gap > 0.06 * form.unit)
+    wearer = replace(next(survey([crop])), seat=0.5, hem=float(hem), is_open=False)
+    canvas = Canvas(crop, wearer, Backdrop(), np.zeros(2, np.float32), GARMENT_GROUPS)
+    put_on_upper(canvas, draft(top("short", hem=(108, 300))))
+    assert tail.sum() > 20 and canvas.has(Part.TOP)[tail].mean() < 0.1

@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from transformers import Sam2Model
 
-from wildvidfit.analysis.garment.edges import largest_pieces
+from wildvidfit.analysis.garment.edges import largest_pieces, with_prints
 from wildvidfit.analysis.geometry import mask_bounds
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.devices import fast_dtype
@@ -52,4 +52,4 @@ class Teacher:
         masks = [largest_pieces(cv2.resize(odds, size) > 0) for odds in answer.pred_masks[0, 0].float().cpu().numpy()]
         overlaps = np.array([(mask & rough).sum() / (mask | rough).sum() for mask in masks])
         best = (overlaps + answer.iou_scores[0, 0].float().cpu().numpy()).argmax()
-        return masks[best] if overlaps[best] > AGREEMENT else None
+        return with_prints(masks[best]) if overlaps[best] > AGREEMENT else None

@@ -9,7 +9,7 @@ from wildvidfit.analysis.body import PALMS, WRISTS, Part, where
 from wildvidfit.analysis.geometry import bounds
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import around, depth, grown, joined, profile, ramp, within
+from wildvidfit.engines.drape.fields import around, depth, grown, joined, profile, ramp, touching, within
 from wildvidfit.engines.drape.flesh import ARM, taper, within_outline
 from wildvidfit.engines.drape.form import ARMS, Limb
 from wildvidfit.engines.drape.pattern import Pattern
@@ -66,7 +66,12 @@ class Arm:
             & (abs(canvas.form.aside) > 0.22)
         )
         flared = old_top & (trunk_gap > 0.2 * unit) & (limb.distance < widest * unit) & (canvas.form.down < 0.95)
+        # Below the old hem there is no trunk to mistake it for.
+        self._past_hem = canvas.form.down > (9 if wearer.in_dress or wearer.in_coat else wearer.hem + 0.06)
+        beside |= self._past_hem & (limb.gap < 0.1 * unit)
         self.old_sleeve = nearest & (flared | (sleeved & (beside | (self._unhidden & (reach < slack)))))
+        if wearer.shows_forearms:  # a piece that lies wholly past the cuff is the trunk's
+            self.old_sleeve = touching(self.old_sleeve, (limb.along < wearer.sleeve - 0.05) | flared)
         self._kept_sleeve = self.old_sleeve
         self.bare = nearest & canvas.has(Part.ARMS)
 
@@ -123,7 +128,7 @@ class Arm:
 
     def take_off(self, pattern: Pattern) -> None:
         surplus = self._surplus(pattern)
-        self._canvas.clear((self.uncovered(pattern) | surplus) & (self._trunk_gap >= 0))
+        self._canvas.clear((self.uncovered(pattern) | surplus) & ((self._trunk_gap >= 0) | self._past_hem))
         self._kept_sleeve = self.old_sleeve & ~surplus
 
     def _flesh(self, length: float, uncovered: Mask, cleared: Mask, real: Mask) -> Mask:
