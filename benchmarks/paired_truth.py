@@ -34,7 +34,8 @@ FIGURES = [f"{figure} in the {place}" for place in ("mask", "garment") for figur
 
 def mirrored(garment: Garment) -> Garment:
     marks = garment.landmarks[:, ::-1] * (-1, 1) + (garment.image.shape[1] - 1, 0)
-    return Garment(garment.image[:, ::-1].copy(), garment.alpha[:, ::-1].copy(), garment.kind, marks.astype(np.float32))
+    image, alpha = garment.image[:, ::-1].copy(), garment.alpha[:, ::-1].copy()
+    return replace(garment, image=image, alpha=alpha, landmarks=marks.astype(np.float32))
 
 
 def street(data: Path, cutter: GarmentCutter) -> Iterator[Fitting]:

@@ -10,6 +10,7 @@ from wildvidfit.analysis.garment.landmarks import peaks
 from wildvidfit.analysis.garment.sighting import CLOTH, Sighting
 from wildvidfit.analysis.garment.types import Category, Kind, Landmark
 from wildvidfit.analysis.garment.window import Window
+from wildvidfit.data.garments.example import Example, no_points
 from wildvidfit.data.garments.painting import CANVAS, paint
 from wildvidfit.data.garments.patterns import laid_out, random_pattern
 from wildvidfit.models.garment_head import Region, heat_cells
@@ -57,6 +58,14 @@ def test_a_hole_in_the_chest_is_a_print_and_one_beside_a_sleeve_is_a_gap():
     mask[70:110, 100:140] = mask[70:150, 45:53] = False
     filled = with_prints(mask)
     assert filled[70:110, 100:140].all() and not filled[70:150, 45:53].any()
+
+
+def test_a_dress_cut_off_at_the_hips_is_a_top_with_no_known_hem():
+    regions = np.pad(np.ones((200, 80), np.uint8), 20)
+    dress = Example(np.zeros((*regions.shape, 3), np.uint8), regions, (Kind.DRESS,), np.nan_to_num(no_points()))
+    top = dress.as_top(np.random.default_rng(0))
+    assert top.kinds == (Kind.TOP,) and top.regions[20:100].sum() == 80 * 80 and not top.regions[172:].any()
+    assert np.isnan(top.points[Landmark.HEM]).all() and np.isfinite(top.points[Landmark.NECK]).all()
 
 
 @pytest.mark.parametrize("kind", Kind)

@@ -56,21 +56,21 @@ def data(tmp_path, monkeypatch):
 def test_the_recipe_trains_and_exports(data, tmp_path):
     assert np.isfinite(train(GarmentTask, SETTINGS, [data], tmp_path / "run").loss)
     load_head(head := GarmentHead(), tmp_path / "run/garment.safetensors")
-    assert head.basis.abs().sum() > 0 and head.traits.weight.abs().sum() > 0
+    assert head.basis.abs().sum() > 0 and head.collar.weight.abs().sum() > 0
 
 
 def as_first_released(path, **marks):
     with safe_open(path, "pt") as file:
         facts = file.metadata() | marks
-    save_file({name: value for name, value in load_file(path).items() if "traits" not in name}, path, facts)
+    save_file({name: value for name, value in load_file(path).items() if "collar" not in name}, path, facts)
 
 
-def test_weights_and_runs_from_before_the_traits_still_open(data, tmp_path):
+def test_weights_and_runs_from_before_collars_still_open(data, tmp_path):
     run = tmp_path / "run"
     train(GarmentTask, SETTINGS, [data], run)
     as_first_released(run / "garment.safetensors", format_version="1")
     load_head(head := GarmentHead(), run / "garment.safetensors")
-    assert head.basis.abs().sum() > 0 and head.traits.weight.abs().sum() == 0
+    assert head.basis.abs().sum() > 0 and head.collar.weight.abs().sum() == 0
     as_first_released(run / "training/state.safetensors")
     assert train(GarmentTask, replace(SETTINGS, steps=3), [data], run).step == 3
 

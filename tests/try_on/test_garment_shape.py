@@ -8,7 +8,7 @@ import pytest
 from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
 
 from wildvidfit.analysis.body import GARMENT_GROUPS, Part, where
-from wildvidfit.analysis.garment.types import Kind, Landmark, Trait
+from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.engines.drape.backdrop import Backdrop
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import grown
@@ -44,7 +44,7 @@ def test_cloth_above_the_shoulders_is_a_collar_or_a_hood(rise, collar, hood):
     assert (pattern.has_collar, pattern.has_hood) == (collar, hood)
 
 
-@pytest.mark.parametrize("garment", [shirt(), replace(shirt(0), traits=frozenset([Trait.COLLAR]))])
+@pytest.mark.parametrize("garment", [shirt(), replace(shirt(0), has_collar=True)])
 def test_a_collar_stands_round_the_neck_and_spares_the_face(garment):
     crop = crop_of(mannequin())
     collared, plain = worn(crop, garment), worn(crop, top("long"))
@@ -54,7 +54,7 @@ def test_a_collar_stands_round_the_neck_and_spares_the_face(garment):
 
 def test_a_forearm_stays_in_front_of_a_collar():
     crop = crop_of(mannequin(), reach=((-0.55, 0.3, 0.3), (0.2, 0.1, -0.95)))
-    form, polo = form_of(crop), replace(top(), traits=frozenset([Trait.COLLAR]))
+    form, polo = form_of(crop), replace(top(), has_collar=True)
     forearm = core(where(crop.parts, Part.ARMS)) & (abs(form.aside) < 0.2) & (form.down < -0.08)
     assert forearm.sum() > 30 and not worn(crop, polo)[forearm].any()
 
@@ -67,15 +67,6 @@ def test_in_profile_a_hood_hangs_behind_and_a_collar_has_no_wings(turn):
     hooded = worn(crop, shirt(70))
     assert (hooded & by_neck & behind).sum() > 30 + 3 * (hooded & by_neck & ~behind).sum()
     assert (worn(crop, shirt()) & by_neck).sum() < 15
-
-
-def test_sleeves_that_the_outline_hides_are_worn():
-    folded = replace(top("short"), traits=frozenset([Trait.SLEEVES, Trait.LONG_SLEEVES]))
-    capped = replace(top("none"), traits=frozenset([Trait.SLEEVES]))
-    crop = crop_of(mannequin())
-    assert worn(crop, folded)[core(where(crop.parts, Part.ARMS))].mean() > 0.8
-    caps = (form_of(crop).arm_gap < 0) & (abs(form_of(crop).down) < 0.04)
-    assert worn(crop, capped)[caps].mean() > 0.9 > worn(crop, top("none"))[caps].mean() + 0.2
 
 
 def test_a_sleeve_that_hangs_edge_on_is_not_smeared_into_rings():

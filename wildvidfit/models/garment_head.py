@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wildvidfit.analysis.garment.types import Kind, Landmark, Trait
+from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, normalise
 
 VIEW = 224  # the side of the square that the head looks at
@@ -29,7 +29,7 @@ class Logits(NamedTuple):
     regions: Tensor  # batch x Region x VIEW/2 x VIEW/2
     kinds: Tensor  # batch x Kind x patch rows x patch columns
     heat: Tensor  # batch x POINT_ROWS x side x cells
-    traits: Tensor  # batch x Trait
+    collar: Tensor  # batch
 
 
 def heat_cells() -> Tensor:
@@ -69,7 +69,7 @@ class _Mixer(nn.Module):
 
 class GarmentHead(nn.Module):
     FORMAT_VERSION = 2
-    ADDED_LAYERS = ("traits.",)  # version 1 lacks them. They start at zero, where they claim nothing
+    ADDED_LAYERS = ("collar.",)  # version 1 lacks it. It starts at zero, where it claims nothing
     mean: Tensor
     basis: Tensor
 
@@ -88,8 +88,8 @@ class GarmentHead(nn.Module):
         self.heat = nn.Sequential(_convolution(64, 64), nn.Conv2d(64, 2 * POINT_ROWS, 1))
         self.regions = nn.Conv2d(16, len(Region), 1)
         self.rough_regions = nn.Conv2d(64, len(Region), 1)
-        self.traits = nn.Linear(width, len(Trait))
-        for weight in self.traits.parameters():
+        self.collar = nn.Linear(width, 1)
+        for weight in self.collar.parameters():
             nn.init.zeros_(weight)
 
     def compress(self, features: Tensor) -> Tensor:
@@ -108,5 +108,5 @@ class GarmentHead(nn.Module):
         regions = self.regions(maps[3]) + _resized(self.rough_regions(maps[1]), maps[3])
         heat = self.heat(maps[1]).flatten(2).unflatten(1, (POINT_ROWS, 2))
         upper = functional.adaptive_avg_pool2d(regions.detach().softmax(1)[:, [Region.UPPER]], VIEW // PATCH)
-        traits = self.traits((maps[0] * upper).sum((2, 3)) / (upper.sum((2, 3)) + 1))
-        return Logits(regions.float(), self.kinds(maps[0]).float(), heat.float(), traits.float())
+        collar = self.collar((maps[0] * upper).sum((2, 3)) / (upper.sum((2, 3)) + 1))
+        return Logits(regions.float(), self.kinds(maps[0]).float(), heat.float(), collar[:, 0].float())

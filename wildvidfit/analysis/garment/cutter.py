@@ -1,7 +1,6 @@
 """A garment, cut out of any photo of it."""
 
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -11,7 +10,7 @@ import torch
 from wildvidfit.analysis.garment.edges import largest_pieces, refine, with_prints, without_fringe
 from wildvidfit.analysis.garment.landmarks import landmarks_of, peaks
 from wildvidfit.analysis.garment.sighting import CLOTH, Sighting
-from wildvidfit.analysis.garment.types import Category, Garment, Kind, Trait
+from wildvidfit.analysis.garment.types import Category, Garment, Kind
 from wildvidfit.analysis.garment.window import TIGHT, Window, rim_colour, shrunk
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.errors import WildVidFitError
@@ -25,7 +24,7 @@ LARGEST = 1024  # the cut-out's longer side, at most
 SMALLEST = 32  # the garment's longer side in the photo, at least
 SEARCH_SIZE = 896
 MARGIN = 0.015
-BELIEVED = 1.0  # the log odds from which a trait is
+SURE_COLLAR = 1.0  # log odds
 
 
 def _no_garment(picture: Picture, cause: str) -> WildVidFitError:
@@ -107,8 +106,8 @@ class GarmentCutter:
         sighting = self._look(shown, Window.around(mask), twice=True)
         kind = sighting.kind(subject, category)
         landmarks = landmarks_of(kind, sighting.window.to_photo(peaks(sighting.heat)), mask)
-        traits = frozenset() if kind.category is Category.LOWER else sighting.traits
-        return replace(_cropped(close, alpha, kind, landmarks), traits=traits)
+        has_collar = kind.category is not Category.LOWER and sighting.collar > SURE_COLLAR
+        return replace(_cropped(close, alpha, kind, landmarks), has_collar=has_collar)
 
     def _find(self, picture: Picture, category: Category | None) -> tuple[Window, list[Region]]:
         shown = _flattened(picture)
@@ -137,8 +136,8 @@ class GarmentCutter:
         view = torch.from_numpy(window.view(image, rim_colour(image))).to(self._device)
         views = torch.stack([view, view.flip(1)][: 1 + twice])
         logits = self._head(self._head.compress(self._backbone(views)), views)
-        regions, kinds, heat, odds = (each.cpu() for each in logits)
+        regions, kinds, heat, collar = (each.cpu() for each in logits)
         regions[1:], kinds[1:] = regions[1:].flip(-1), kinds[1:].flip(-1)
         heat[1:] = heat[1:].unflatten(-1, (VIEW // HEAT_STRIDE, -1)).flip(2, -1).flatten(-2)
-        traits = frozenset(compress(Trait, odds.mean(0) > BELIEVED))
-        return Sighting(window, regions.mean(0).softmax(0).numpy(), kinds.mean(0).numpy(), heat.mean(0), traits)
+        chances = regions.mean(0).softmax(0).numpy()
+        return Sighting(window, chances, kinds.mean(0).numpy(), heat.mean(0), float(collar.mean()))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import binary_fill_holes
 from torch import Tensor
 
-from wildvidfit.analysis.garment.types import Category, Kind, Trait
+from wildvidfit.analysis.garment.types import Category, Kind
 from wildvidfit.analysis.garment.window import Window
 from wildvidfit.arrays import Floats
 from wildvidfit.models.garment_head import KINDS, Region
@@ -22,7 +22,7 @@ class Sighting:
     regions: Floats  # chances: Region x rows x columns
     kinds: Floats  # logits: Kind x patch rows x patch columns
     heat: Tensor
-    traits: frozenset[Trait] = frozenset()
+    collar: float = 0  # log odds
 
     def _area(self, *regions: Region) -> float:
         return float((self.regions[list(regions)].sum(0) > 0.5).mean())

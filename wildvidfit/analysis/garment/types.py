@@ -29,14 +29,6 @@ class Kind(StrEnum):
         return Category.DRESS if self is Kind.DRESS else Category.LOWER
 
 
-class Trait(StrEnum):
-    """What is plain to see on a garment, even where a hanger, a fold or the photo's edge hides it from the outline."""
-
-    COLLAR = "collar"  # or a hood: cloth that stands round the neck
-    SLEEVES = "sleeves"
-    LONG_SLEEVES = "long sleeves"
-
-
 class Landmark(IntEnum):
     """Points on a garment's outline, estimated where cloth hides them. Each has a twin: photo's left, and right.
 
@@ -62,4 +54,4 @@ class Garment:
     kind: Kind
     landmarks: Floats  # Landmark x (photo's left, photo's right) x (x, y); NaN where the kind has no such point
     back: "Garment | None" = None  # the photo of its back, if the user gave one
-    traits: frozenset[Trait] = frozenset()  # those that the cutter is sure of
+    has_collar: bool = False  # or a hood, if the cutter is sure: a hanger can hide either from the outline

@@ -1,12 +1,11 @@
 """One labelled picture of a garment."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.garment.types import Category, Kind, Trait
+from wildvidfit.analysis.garment.types import Category, Kind, Landmark
 from wildvidfit.analysis.garment.window import Window, rim_colour
 from wildvidfit.arrays import Floats, Labels, Pixels
 from wildvidfit.models.garment_head import POINT_ROWS, VIEW, Region
@@ -26,7 +25,7 @@ class Example:
     regions: Labels  # `Region` values
     kinds: tuple[Kind, ...] = ()  # at most one for each region
     points: Floats = field(default_factory=no_points)  # NaN where unknown
-    traits: Mapping[Trait, bool] = field(default_factory=dict)  # those that are known
+    collar: float = np.nan  # 1 with a collar or a hood, 0 without, NaN if unknown
 
     def seen_through(self, window: Window) -> "Example":
         regions = cv2.warpAffine(self.regions, window.matrix(), (VIEW, VIEW), flags=cv2.INTER_NEAREST)
@@ -41,6 +40,16 @@ class Example:
         side = close.side * (np.exp(random.uniform(0, 1.3)) if far else random.uniform(0.94, 1.1))
         x, y = random.uniform(-1, 1, 2) * (0.02 * side + far * (side - close.side) / 2)
         return self.seen_through(Window(close.x + x, close.y + y, side))
+
+    def as_top(self, random: np.random.Generator) -> "Example":
+        """A dress cut off about the hips. Without these, every real photo that has no sleeves would be a dress."""
+        rows = np.flatnonzero(self.regions.any(1))
+        hem = round(rows[0] + random.uniform(0.55, 0.75) * len(rows))
+        across = np.linspace(-1, 1, self.regions.shape[1])
+        sag = random.uniform(0, 0.3) * len(rows) * np.square(across)
+        regions, points = self.regions * (np.arange(len(self.regions))[:, None] < hem - sag), self.points.copy()
+        points[[Landmark.HEM, Landmark.CUFF_OUTER, Landmark.CUFF_INNER]] = np.nan
+        return replace(self, regions=regions, kinds=(Kind.TOP,), points=points)
 
     def tilted(self, random: np.random.Generator) -> "Example":
         height, width = self.regions.shape

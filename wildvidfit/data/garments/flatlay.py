@@ -11,7 +11,7 @@ from PIL import Image
 
 from wildvidfit.analysis.garment.edges import largest_pieces
 from wildvidfit.analysis.garment.landmarks import snap_to_outline
-from wildvidfit.analysis.garment.types import Kind, Landmark, Trait
+from wildvidfit.analysis.garment.types import Kind, Landmark
 from wildvidfit.analysis.garment.window import shrunk
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.data.garments.example import Example, region_of
@@ -28,15 +28,7 @@ FOLDERS: dict[str, tuple[Kind, tuple[float, float] | None]] = {
     "shorts": (Kind.SHORTS, None),
     "skirt": (Kind.SKIRT, None),
 }
-# What holds for nearly all the photos of a folder.
-TRAITS = {
-    "t-shirt": {Trait.COLLAR: False, Trait.SLEEVES: True, Trait.LONG_SLEEVES: False},
-    "longsleeve": {Trait.COLLAR: False, Trait.SLEEVES: True, Trait.LONG_SLEEVES: True},
-    "shirt": {Trait.COLLAR: True},
-    "outwear": {Trait.COLLAR: True},
-    "dress": {Trait.COLLAR: False},
-}
-IN_OUTLINE = (Trait.SLEEVES, Trait.LONG_SLEEVES)
+COLLARS = {"t-shirt": 0, "longsleeve": 0, "dress": 0, "shirt": 1, "outwear": 1}  # true of most photos in each
 SILHOUETTE = 48
 
 
@@ -79,8 +71,8 @@ def _silhouette(mask: Mask) -> tuple[Floats, Floats, Floats]:
     return square.ravel(), np.array([left, top]), np.array([width, height])
 
 
-def _drawn_shapes(folder: str, count: int) -> Iterator[tuple[Floats, float, Floats, list[float]]]:
-    """Random patterns' silhouettes, each with its log aspect, landmarks as fractions of its box, and sleeves."""
+def _drawn_shapes(folder: str, count: int) -> Iterator[tuple[Floats, float, Floats]]:
+    """Random patterns' silhouettes, with each one's log aspect and its landmarks as fractions of its box."""
     (kind, sleeves), random = FOLDERS[folder], np.random.default_rng(0)
     for _ in range(count):
         pattern = laid_out(random_pattern(kind, random, sleeves and random.uniform(*sleeves)), random, 128, 0.8)
@@ -89,18 +81,17 @@ def _drawn_shapes(folder: str, count: int) -> Iterator[tuple[Floats, float, Floa
             if piece is not Piece.SEAM:
                 cv2.fillPoly(mask, [path.round().astype(np.int32)], 1)
         square, corner, size = _silhouette(mask)
-        traits = [pattern.traits.get(trait, np.nan) for trait in IN_OUTLINE]
-        yield square, np.log(size[0] / size[1]), (pattern.points - corner) / size, traits
+        yield square, np.log(size[0] / size[1]), (pattern.points - corner) / size
 
 
 def with_landmarks(folder: str, photos: Sequence[tuple[Pixels, Mask]], patterns: int) -> Iterator[Example]:
-    """The photos of one folder, with the landmarks and sleeves on which the most alike of many drawn patterns agree."""
+    """The photos of one folder, with the landmarks on which the most alike of many drawn patterns agree."""
     kind = FOLDERS[folder][0]
-    squares, aspects, points, sleeves = map(np.array, zip(*_drawn_shapes(folder, patterns), strict=True))
+    squares, aspects, points = map(np.array, zip(*_drawn_shapes(folder, patterns), strict=True))
     areas = (squares**2).sum(1)
     for image, mask in photos:
         example = Example(
-            image, mask.astype(np.uint8) * np.uint8(region_of(kind)), (kind,), traits=TRAITS.get(folder, {})
+            image, mask.astype(np.uint8) * np.uint8(region_of(kind)), (kind,), collar=COLLARS.get(folder, np.nan)
         )
         square, corner, size = _silhouette(mask)
         misfit = (areas - 2 * squares @ square + square @ square) / square.sum()
@@ -111,7 +102,5 @@ def with_landmarks(folder: str, photos: Sequence[tuple[Pixels, Mask]], patterns:
             found = np.median(votes, 0)
             found[np.linalg.norm(votes - found, axis=-1).mean(0) > 0.05 * size.max()] = np.nan
             found[Landmark.NECKLINE] = np.nan  # an outline does not show it
-            shares = zip(IN_OUTLINE, sleeves[best].mean(0), strict=True)
-            traits = {trait: bool(share > 0.5) for trait, share in shares if abs(share - 0.5) > 0.3}
-            example = replace(example, points=snap_to_outline(found, mask, 0.05), traits={**traits, **example.traits})
+            example = replace(example, points=snap_to_outline(found, mask, reach=0.05))
         yield example

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wildvidfit.analysis.garment.types import Category, Kind, Landmark, Trait
+from wildvidfit.analysis.garment.types import Category, Kind, Landmark
 from wildvidfit.arrays import Floats
 from wildvidfit.data.garments.example import no_points
 from wildvidfit.models.garment_head import LOWER_HEM
@@ -28,7 +28,7 @@ class Pattern:
     kind: Kind
     pieces: list[tuple[Piece, Floats]] = field(default_factory=list)  # from back to front
     points: Floats = field(default_factory=no_points)
-    traits: dict[Trait, bool] = field(default_factory=dict)
+    has_collar: bool = False
 
     def add(self, piece: Piece, *paths: ArrayLike) -> None:
         self.pieces.append((piece, np.vstack(paths)))
@@ -81,9 +81,7 @@ def _upper(kind: Kind, random: np.random.Generator, sleeve: float) -> Pattern:
     elif not sleeve:
         odds = [30, 42, 18, 4, 6, 0]
     style = random.choice(styles, p=np.divide(odds, 100))
-    pattern.traits = {Trait.COLLAR: style in ("collar", "stand", "hood"), Trait.SLEEVES: sleeve > 0}
-    if not 1.8 < sleeve < 2.4:  # so near the wrist, it depends on the wearer
-        pattern.traits[Trait.LONG_SLEEVES] = sleeve > 2
+    pattern.has_collar = style in ("collar", "stand", "hood")
     neck = np.array([between(0.4, 0.68) if style == "scoop" else between(0.3, 0.52), 0])
     across = between(0.85, 1.18) if sleeve else min(neck[0] + between(0.22, 0.78) ** 2, 0.98)
     shoulder = np.array([across, (across - neck[0]) * between(0.2, 0.6)])
@@ -93,6 +91,7 @@ def _upper(kind: Kind, random: np.random.Generator, sleeve: float) -> Pattern:
         hem = np.array([between(0.95, 1.4) if random.random() < 0.4 else between(1.3, 2.7), between(4, 7.5)])
     else:
         length = random.triangular(1.9, 2.9, 4.5) if sleeve < 2.3 else sleeve * between(0.72, 1.25)
+        length *= 1 if sleeve else between(1, 1.3)  # straps add to it
         hem = np.array([random.triangular(0.8, 1.02, 1.35), max(length, armpit[1] + 0.7)])
         waist = (armpit + hem) / 2 * (between(0.88, 1.04), 1)
     hip = (waist + hem) / 2 + (hem[1] - waist[1]) * np.array([between(-0.02, 0.07), -0.1])
@@ -195,7 +194,7 @@ def _add_collar(pattern: Pattern, random: np.random.Generator, style: str, front
         pattern.add_whole(Piece.TRIM, front, rim)
         pattern.mark(Landmark.NECKLINE, rim[-1])
     elif style == "collar" or (style == "vee" and pattern.kind is Kind.JACKET and random.random() < 0.7):
-        pattern.traits[Trait.COLLAR] = True
+        pattern.has_collar = True
         high = between(0.1, 0.28)
         tip = (wide * between(0.7, 1.4), between(0.45, 0.7))
         pattern.add_whole(Piece.TRIM, [(0, -high), (wide * 0.75, -high), (wide, 0.02), (0, 0.02)])
@@ -258,4 +257,4 @@ def laid_out(pattern: Pattern, random: np.random.Generator, size: int, crumple: 
     every = np.vstack([outline for _, outline in pieces])
     middle, scale = (every.min(0) + every.max(0)) / 2, 0.8 * size / np.ptp(every, axis=0).max()
     placed = [(piece, (outline - middle) * scale + size / 2) for piece, outline in pieces]
-    return Pattern(pattern.kind, placed, (bent(pattern.points) - middle) * scale + size / 2, pattern.traits)
+    return Pattern(pattern.kind, placed, (bent(pattern.points) - middle) * scale + size / 2, pattern.has_collar)

@@ -94,11 +94,12 @@ class Studio:
         crumple = 0 if flat else random.uniform(0.1, 1.1)
         pattern = laid_out(random_pattern(kind, random), random, CANVAS, crumple)
         cloth, alpha = paint(pattern, self.fabrics, self.rooms, random, flat)
-        return replace(self._staged(cloth, alpha, kind, pattern.points, random), traits=pattern.traits)
+        return replace(self._staged(cloth, alpha, kind, pattern.points, random), collar=pattern.has_collar)
 
     def pasted(self, photo: Example, random: np.random.Generator) -> Example:
         """A real garment on another backdrop, at times bleached to nearly white."""
-        photo = photo.tilted(random)
+        is_cut = photo.kinds == (Kind.DRESS,) and random.random() < 0.5
+        photo = (photo.as_top(random) if is_cut else photo).tilted(random)
         window = Window.around(photo.regions > 0)
         window = replace(window, side=window.side * 1.1)
         solid = cv2.erode((photo.regions > 0).astype(np.float32), np.ones((3, 3)))
@@ -110,7 +111,7 @@ class Studio:
             cloth = plain(random.uniform(232, 250) + random.normal(0, 1, 3)) + random.uniform(2, 8) * relief[..., None]
         matrix = window.matrix(CANVAS)
         points = photo.points @ matrix[:, :2].T + matrix[:, 2]
-        return replace(self._staged(cloth, alpha, photo.kinds[0], points, random), traits=photo.traits)
+        return replace(self._staged(cloth, alpha, photo.kinds[0], points, random), collar=photo.collar)
 
     def empty(self, random: np.random.Generator) -> Example:
         """No garment: a bare backdrop, or a patch of skin on one."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark, Trait
+from wildvidfit.analysis.garment.types import Category, Garment, Kind, Landmark
 from wildvidfit.analysis.geometry import pixel_grid, transformed
 from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.back import LAPELS, PLACKET, seat_of, without_print
@@ -17,8 +17,7 @@ from wildvidfit.engines.drape.sleeve import sleeve_piece
 
 ROWS = 12  # at which a piece's width is kept
 INSIDE_NECK, INSIDE_COLLAR = 0.85, 0.62  # the share of the width between the neck landmarks that is open
-COLLAR_RISE, HOOD_RISE = (0.05, 0.11), 0.2  # chest widths above the neck landmarks
-CAP_SLEEVE = 0.25
+COLLAR_RISE, HOOD_RISE = (0.04, 0.11), 0.2  # chest widths above the neck landmarks
 CARDIGAN_NECK = 0.6  # chest widths; a long-sleeved top cut deeper than this is worn over another
 
 
@@ -101,12 +100,10 @@ def neck_opening(across: Floats, down: Floats, steepness: float) -> Mask:
     return abs(across) ** (1 + roundness) + np.maximum(down, 0) ** (1 + 0.6 * roundness) < 1
 
 
-def _sleeve_length(flat: _Upright, chest: float, length: float, traits: frozenset[Trait]) -> float:
-    if Trait.LONG_SLEEVES in traits:
-        return 2
+def _sleeve_length(flat: _Upright, chest: float, length: float) -> float:
     lengths = np.linalg.norm(flat.marks[Landmark.CUFF_OUTER] - flat.marks[Landmark.SHOULDER], axis=1)
     if lengths.max() < 0.12 * chest:
-        return CAP_SLEEVE * (Trait.SLEEVES in traits)
+        return 0
     side = lengths.argmax()  # the other may be folded
     # A chest looks narrower on a dummy than laid flat, so the garment's length has a say in its size.
     size = np.sqrt(chest * min(length, 2.1 * chest) / 1.6)
@@ -135,9 +132,9 @@ def _rise(flat: _Upright) -> float:
     return float(row - np.median(tops)) / flat.span(Landmark.ARMPIT)
 
 
-def _upper_pattern(flat: _Upright, kind: Kind, traits: frozenset[Trait]) -> Pattern:
+def _upper_pattern(flat: _Upright, kind: Kind, has_collar: bool) -> Pattern:
     marks, chest, rise = flat.marks, flat.span(Landmark.ARMPIT), _rise(flat)
-    has_collar = Trait.COLLAR in traits or rise > COLLAR_RISE[0]
+    has_collar = has_collar or rise > COLLAR_RISE[0]
     neck = marks[Landmark.NECK].mean(0) - (0, has_collar * chest * np.clip(rise, 0, COLLAR_RISE[1]))
     armpit_row = marks[Landmark.ARMPIT, :, 1].mean()
     rows = flat.rows(neck[1])
@@ -154,8 +151,7 @@ def _upper_pattern(flat: _Upright, kind: Kind, traits: frozenset[Trait]) -> Patt
     cloth = flat.cloth & ~neck_opening(x / half_neck, y / (neck_depth * 1.03), neck_depth / half_neck)
     front = flat.strip(rows, edges, cloth if cloth.any() else flat.cloth)
     front = _with_clean_sides(front, (armpit_row - rows[0]) / len(rows))
-    sleeve_length = _sleeve_length(flat, chest, len(rows), traits)
-    sides = (0, 1) if sleeve_length else ()
+    sleeve_length = _sleeve_length(flat, chest, len(rows))
     is_cardigan = kind is Kind.TOP and sleeve_length > 1.5 and neck_depth > CARDIGAN_NECK * chest
     opening = None
     if kind is Kind.JACKET or is_cardigan:
@@ -173,7 +169,7 @@ def _upper_pattern(flat: _Upright, kind: Kind, traits: frozenset[Trait]) -> Patt
         has_collar=has_collar,
         has_hood=rise > HOOD_RISE,
         sleeve_length=sleeve_length,
-        sleeves=tuple(sleeve_piece(flat.image, flat.cloth, marks, side, chest, sleeve_length == 2) for side in sides),
+        sleeves=tuple(sleeve_piece(flat.image, flat.cloth, marks, side, chest) for side in (0, 1) if sleeve_length),
         opening=opening,
     )
 
@@ -217,5 +213,5 @@ def _lower_pattern(flat: _Upright, kind: Kind) -> Pattern:
 def draft(garment: Garment) -> Pattern:
     flat, kind = _Upright.of(garment), garment.kind
     is_lower = kind.category is Category.LOWER
-    pattern = _lower_pattern(flat, kind) if is_lower else _upper_pattern(flat, kind, garment.traits)
+    pattern = _lower_pattern(flat, kind) if is_lower else _upper_pattern(flat, kind, garment.has_collar)
     return replace(pattern, back=draft(garment.back).front) if garment.back else pattern

@@ -11,7 +11,6 @@ from wildvidfit.engines.drape.fabric import Piece, reflected
 from wildvidfit.engines.drape.fields import blurred, grown
 
 WORN_WIDTH = 0.3  # chest widths that a sleeve shows when it is worn
-SHORTEST_LONG = 0.95  # chest widths; of a long sleeve that shows less, the rest is folded away
 MOST_STRETCH = 1.35  # a narrower piece is mirrored to fill that, or its pattern would smear
 
 
@@ -61,11 +60,9 @@ def _ironed(image: Pixels) -> Pixels:
     return ((image + 20.0) * np.exp(-0.65 * folds * is_plain)[..., None] - 20).round().clip(0, 255).astype(np.uint8)
 
 
-def sleeve_piece(image: Pixels, cloth: Mask, marks: Floats, side: int, chest: float, is_long: bool) -> Piece:
+def sleeve_piece(image: Pixels, cloth: Mask, marks: Floats, side: int, chest: float) -> Piece:
     """From its outer edge to its inner, and from shoulder to cuff. Rows run square to it, so stripes are rings."""
     shoulder, outer, inner = marks[[Landmark.SHOULDER, Landmark.CUFF_OUTER, Landmark.CUFF_INNER], side]
-    if np.linalg.norm(outer - shoulder) < 0.12 * chest:  # it is cut in one with the body, and ends at the armhole
-        outer = shoulder + np.array([0, 0.3 * chest])
     length, margin = max(round(np.linalg.norm(outer - shoulder)), 8), round(0.3 * chest)
     down = (outer - shoulder) / length
     inward = down[::-1] * (1, -1) * (1 - 2 * side)
@@ -82,8 +79,7 @@ def sleeve_piece(image: Pixels, cloth: Mask, marks: Floats, side: int, chest: fl
     widths = np.clip(ends - starts, 1, 1.6 * np.linalg.norm(inner - outer) + 0.1 * chest)
     # Rows with too little cloth, as at the corner of a slanted cuff, are mirrored from fuller ones.
     full = np.flatnonzero((widths >= 0.25 * np.percentile(widths, 75)) & own.any(1) | (widths == widths.max()))
-    worn = np.arange(max(length, round(is_long * SHORTEST_LONG * chest)))
-    rows = full[0] + reflected(worn - full[0], full[-1] - full[0]).astype(int)
+    rows = full[0] + reflected(np.arange(length) - full[0], full[-1] - full[0]).astype(int)
     width = max(round(np.median(widths[full])), round(WORN_WIDTH * chest / MOST_STRETCH), 2)
     spare = np.maximum(widths[rows, None] - width, 0) / 2
     columns = starts[rows, None] + spare + reflected(np.arange(width), widths[rows, None])

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import default_collate
 
-from wildvidfit.analysis.garment.types import Trait
 from wildvidfit.arrays import Pixels
 from wildvidfit.data.garments.example import Example, region_of
 from wildvidfit.data.garments.mixture import Mixture, Source
@@ -52,10 +51,10 @@ def _kinds_loss(logits: Tensor, regions: Tensor, kinds: Tensor) -> Tensor:
     return misses / (1 + (targets != UNKNOWN).sum())
 
 
-def _traits_loss(logits: Tensor, traits: Tensor) -> Tensor:
+def _collar_loss(logits: Tensor, collars: Tensor) -> Tensor:
     """A folder's name is wrong for a few of its photos, so no answer need be certain."""
-    known = traits.isfinite()
-    misses = functional.binary_cross_entropy_with_logits(logits[known], 0.03 + 0.94 * traits[known], reduction="sum")
+    known = collars.isfinite()
+    misses = functional.binary_cross_entropy_with_logits(logits[known], 0.03 + 0.94 * collars[known], reduction="sum")
     return misses / (1 + known.sum())
 
 
@@ -109,7 +108,7 @@ class GarmentTask(Task):
             "image": torch.from_numpy(example.image),
             "regions": torch.from_numpy(example.regions),
             "kinds": kinds,
-            "traits": torch.tensor([float(example.traits.get(trait, np.nan)) for trait in Trait]),
+            "collar": torch.tensor(float(example.collar)),
             "points": torch.tensor(example.points, dtype=torch.float32),
             "trust": torch.tensor(1.0 if source is Source.DRAWN else 0.5),  # the others' points are model-labelled
         }
@@ -137,7 +136,7 @@ class GarmentTask(Task):
         return (
             5 * _regions_loss(logits.regions, batch["regions"])
             + 0.4 * _kinds_loss(logits.kinds, batch["regions"], batch["kinds"])
-            + 0.7 * _traits_loss(logits.traits, batch["traits"])
+            + 0.4 * _collar_loss(logits.collar, batch["collar"])
             + _points_loss(logits.heat, batch["points"], batch["trust"])
         )
 
