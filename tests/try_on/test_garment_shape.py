@@ -52,9 +52,13 @@ def test_a_collar_stands_round_the_neck_and_spares_the_face(garment):
     assert not collared[core(where(crop.parts, Part.FACE))].any()
 
 
+def test_an_open_nape_has_no_collar_whatever_the_cutter_saw():
+    assert not draft(replace(top(), has_collar=True)).has_collar
+
+
 def test_a_forearm_stays_in_front_of_a_collar():
     crop = crop_of(mannequin(), reach=((-0.55, 0.3, 0.3), (0.2, 0.1, -0.95)))
-    form, polo = form_of(crop), replace(top(), has_collar=True)
+    form, polo = form_of(crop), replace(with_cloth(top(), (214, 30), (298, 30), (256, 75)), has_collar=True)
     forearm = core(where(crop.parts, Part.ARMS)) & (abs(form.aside) < 0.2) & (form.down < -0.08)
     assert forearm.sum() > 30 and not worn(crop, polo)[forearm].any()
 

@@ -24,7 +24,6 @@ LARGEST = 1024  # the cut-out's longer side, at most
 SMALLEST = 32  # the garment's longer side in the photo, at least
 SEARCH_SIZE = 896
 MARGIN = 0.015
-SURE_COLLAR = 1.0  # log odds
 
 
 def _no_garment(picture: Picture, cause: str) -> WildVidFitError:
@@ -106,7 +105,7 @@ class GarmentCutter:
         sighting = self._look(shown, Window.around(mask), twice=True)
         kind = sighting.kind(subject, category)
         landmarks = landmarks_of(kind, sighting.window.to_photo(peaks(sighting.heat)), mask)
-        has_collar = kind.category is not Category.LOWER and sighting.collar > SURE_COLLAR
+        has_collar = kind.category is not Category.LOWER and sighting.collar > 0
         return replace(_cropped(close, alpha, kind, landmarks), has_collar=has_collar)
 
     def _find(self, picture: Picture, category: Category | None) -> tuple[Window, list[Region]]:

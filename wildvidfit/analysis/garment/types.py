@@ -54,4 +54,4 @@ class Garment:
     kind: Kind
     landmarks: Floats  # Landmark x (photo's left, photo's right) x (x, y); NaN where the kind has no such point
     back: "Garment | None" = None  # the photo of its back, if the user gave one
-    has_collar: bool = False  # or a hood, if the cutter is sure: a hanger can hide either from the outline
+    has_collar: bool = False  # or a hood, as the cutter sees it: a hanger can hide either from the outline

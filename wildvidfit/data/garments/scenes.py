@@ -94,7 +94,8 @@ class Studio:
         crumple = 0 if flat else random.uniform(0.1, 1.1)
         pattern = laid_out(random_pattern(kind, random), random, CANVAS, crumple)
         cloth, alpha = paint(pattern, self.fabrics, self.rooms, random, flat)
-        return replace(self._staged(cloth, alpha, kind, pattern.points, random), collar=pattern.has_collar)
+        collar = pattern.has_collar and not flat  # a flat drawing is painted without it
+        return replace(self._staged(cloth, alpha, kind, pattern.points, random), collar=collar)
 
     def pasted(self, photo: Example, random: np.random.Generator) -> Example:
         """A real garment on another backdrop, at times bleached to nearly white."""

@@ -18,6 +18,7 @@ from wildvidfit.engines.drape.sleeve import sleeve_piece
 ROWS = 12  # at which a piece's width is kept
 INSIDE_NECK, INSIDE_COLLAR = 0.85, 0.62  # the share of the width between the neck landmarks that is open
 COLLAR_RISE, HOOD_RISE = (0.04, 0.11), 0.2  # chest widths above the neck landmarks
+NO_NAPE = -0.1  # with no cloth so high behind the neck, what was seen as a collar is none
 CARDIGAN_NECK = 0.6  # chest widths; a long-sleeved top cut deeper than this is worn over another
 
 
@@ -134,7 +135,7 @@ def _rise(flat: _Upright) -> float:
 
 def _upper_pattern(flat: _Upright, kind: Kind, has_collar: bool) -> Pattern:
     marks, chest, rise = flat.marks, flat.span(Landmark.ARMPIT), _rise(flat)
-    has_collar = has_collar or rise > COLLAR_RISE[0]
+    has_collar = rise > (NO_NAPE if has_collar else COLLAR_RISE[0])
     neck = marks[Landmark.NECK].mean(0) - (0, has_collar * chest * np.clip(rise, 0, COLLAR_RISE[1]))
     armpit_row = marks[Landmark.ARMPIT, :, 1].mean()
     rows = flat.rows(neck[1])
