@@ -16,7 +16,7 @@ from wildvidfit.engines.drape.wrap import lay_round_trunk
 
 # In torso lengths below the shoulder joints.
 SHORTEST = 1.42
-HIPS, DRESS_WAIST = 0.95, 0.62  # where a skirt starts to flare, alone and on a bodice
+SKIRT_TOP, DRESS_WAIST = 0.95, 0.62  # where a skirt starts to flare, alone and on a bodice
 
 
 def _reach(edge: Floats, heights: Floats, aside: Floats, down: Floats, is_dress: bool) -> Floats:
@@ -37,7 +37,7 @@ def skirt_outline(
     """One unbroken shape that hangs from the cloth `above`, with the garment's flare and room for both legs; and the
     way across it."""
     form, wearer, is_dress = canvas.form, canvas.wearer, pattern.kind is Kind.DRESS
-    start = DRESS_WAIST if is_dress else HIPS
+    start = DRESS_WAIST if is_dress else SKIRT_TOP
     hips = wearer.seat if is_dress else wearer.hips  # a bodice keeps the old top's bulk
     seat, heights = hips * apparent_width(form.pose.facing), np.linspace(start, hem, ROWS)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)

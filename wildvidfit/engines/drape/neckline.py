@@ -45,11 +45,10 @@ class Neckline:
             (pattern.neck_width * fit.wide / 2, pattern.neck_depth * fit.tall),
             np.cos(canvas.form.pose.facing),
         )
-        width, front = np.clip(cut[0], NECK, WIDEST), np.clip(cut[1], 0.09, LOWEST - fit.collar)
         old, stands = canvas.wearer.neckline - fit.collar, pattern.has_collar
+        width = canvas.wearer.throat if stands else np.clip(cut[0], NECK, WIDEST)
+        front = np.clip(cut[1], 0.05 if stands else 0.09, LOWEST - fit.collar)
         is_old = bool(abs(front - old) < SAME_DEPTH and width < NECK + 0.04 and old < 0.18) and not stands
-        if stands:
-            width, front = canvas.wearer.throat, np.clip(cut[1], 0.05, LOWEST - fit.collar)
         depth = float(np.interp(cosine, [-0.5, 0.5], [0.01 if stands else 0.03, old if is_old else front]))
         width = (NECK if is_old else width) * (0.85 + 0.15 * abs(cosine))
         return cls(canvas, fit, cut, float(width), depth, is_old, stands)

@@ -43,7 +43,7 @@ class Pattern:
 
     @property
     def has_waist(self) -> bool:
-        return self.kind is Kind.DRESS and bool(self.widths[: ROWS // 2 + 1].min() < 0.985)
+        return bool(self.widths[: ROWS // 2 + 1].min() < 0.985)
 
     @property
     def ease(self) -> float:
