@@ -7,6 +7,7 @@ import pytest
 import torch
 from drawn import core, crop_of, mannequin
 from PIL import Image
+from torch.utils.data import default_collate
 
 from wildvidfit import WildVidFitError, demo
 from wildvidfit.analysis.analyser import Analyser
@@ -19,10 +20,12 @@ from wildvidfit.data.mannequin.posing import Stance
 from wildvidfit.data.mannequin.render import Camera, Light
 from wildvidfit.data.street import BLAZEPOSE_JOINTS, BLAZEPOSE_KNUCKLES, street_figure
 from wildvidfit.models.analyser import AnalyserHead, load_analyser
-from wildvidfit.models.backbone import shared_backbone
+from wildvidfit.models.backbone import SMALL, shared_backbone
 from wildvidfit.models.heads import save_head
 from wildvidfit.training.tasks.analyser import AnalyserSettings, AnalyserTask
 from wildvidfit.training.tasks.analyser_tuning import TuningSettings, TuningTask
+
+CPU = torch.device("cpu")
 
 
 @pytest.fixture
@@ -50,7 +53,7 @@ def test_the_loss_falls_and_the_export_loads(data, tmp_path):
     torch.manual_seed(0)
     task = AnalyserTask(AnalyserSettings(scenes=2), [data], tmp_path)
     model = task.build()
-    batch = torch.utils.data.default_collate([task.sample(index, np.random.default_rng(0)) for index in range(2)])
+    batch = default_collate([task.sample(index, np.random.default_rng(0)) for index in range(2)])
     optimiser, losses = torch.optim.AdamW(model.parameters(), 2e-3), []
     for _ in range(12):
         (loss := task.loss(model, batch)).backward()
@@ -62,17 +65,26 @@ def test_the_loss_falls_and_the_export_loads(data, tmp_path):
     Analyser(torch.device("cpu"), tmp_path / "analyser.safetensors")
 
 
-def test_tuning_starts_from_the_given_analyser_and_its_export_reads_as_it_trained(data, tmp_path):
+def tuning(data, work, count=2, **settings):
     torch.manual_seed(0)
+    task = TuningTask(TuningSettings(mannequins=1, **settings), [data], work)
+    model = task.build()
+    return task, model, default_collate([task.sample(index, np.random.default_rng(0)) for index in range(count)])
+
+
+def test_tuning_starts_from_the_given_analyser_and_its_export_reads_as_it_trained(data, tmp_path):
     save_head(plain := AnalyserHead(), tmp_path / "plain.safetensors")
-    task = TuningTask(TuningSettings(start_from=str(tmp_path / "plain.safetensors")), [data], tmp_path)
-    model, backbone = task.build(), shared_backbone(torch.device("cpu"))
-    batch = torch.utils.data.default_collate([task.sample(index, np.random.default_rng(0)) for index in range(2)])
+    task, model, batch = tuning(
+        data, tmp_path, 1, start_from=str(tmp_path / "plain.safetensors"), adapted_blocks=3, rank=5
+    )
+    backbone, images = shared_backbone(CPU, SMALL), batch["near/image"]
     assert torch.allclose(model.facing.weight, plain.facing.weight, atol=1e-3)
-    assert torch.equal(model.own_backbone(backbone)(batch["image"]), backbone(batch["image"]))
+    assert torch.equal(model.own_backbone(CPU)(images), backbone(images))
     optimiser, losses = torch.optim.AdamW(model.adapters.parameters(), 5e-3), []
     for _ in range(4):
-        (loss := task.loss(model, batch)).backward()
+        with torch.autocast("cpu", backbone.dtype, enabled=backbone.dtype != torch.float32):
+            loss = task.loss(model, batch)
+        loss.backward()
         optimiser.step()
         optimiser.zero_grad()
         losses.append(loss.item())
@@ -80,8 +92,7 @@ def test_tuning_starts_from_the_given_analyser_and_its_export_reads_as_it_traine
     task.export(model, tmp_path)
     exported = load_analyser(tmp_path / "analyser.safetensors")
     trained, folded, frozen = (
-        each(batch["image"]).float()
-        for each in (model.own_backbone(backbone), exported.own_backbone(backbone), backbone)
+        each(images).float() for each in (model.own_backbone(CPU), exported.own_backbone(CPU), backbone)
     )
     assert (folded - trained).abs().mean() < 0.2 * (frozen - trained).abs().mean()
 

@@ -10,7 +10,7 @@ from wildvidfit import demo
 from wildvidfit.analysis.analyser import Analyser
 from wildvidfit.media.source import open_source
 from wildvidfit.models import backbone
-from wildvidfit.models.backbone import BACKBONE, PATCH, TAPPED_BLOCKS, Backbone, normalise
+from wildvidfit.models.backbone import PATCH, SMALL, Backbone, normalise
 
 CPU = torch.device("cpu")
 
@@ -26,8 +26,8 @@ def test_features_are_those_of_the_published_model(frames, monkeypatch, dtype, l
     monkeypatch.setattr(backbone, "fast_dtype", lambda _: dtype)
     images = torch.stack([torch.tensor(frame[60:, 90:][: rows * PATCH, : columns * PATCH]) for frame in frames[::40]])
     with torch.no_grad():
-        states = Dinov2Model.from_pretrained(BACKBONE)(normalise(images), output_hidden_states=True).hidden_states
-    wanted = torch.cat([layer_norm(states[number][:, 1:], [384]) for number in TAPPED_BLOCKS], 2)
+        states = Dinov2Model.from_pretrained(SMALL.hub_id)(normalise(images), output_hidden_states=True).hidden_states
+    wanted = torch.cat([layer_norm(states[number][:, 1:], [384]) for number in SMALL.tapped_blocks], 2)
     found = Backbone(CPU)(images)
     assert found.shape[2:] == (rows, columns)
     assert cosine_similarity(found.flatten(2).mT.float(), wanted, 2).mean() > least
@@ -35,11 +35,19 @@ def test_features_are_those_of_the_published_model(frames, monkeypatch, dtype, l
 
 def test_patches_out_of_focus_share_features_in_squares():
     images = torch.randint(256, (1, 5 * PATCH, 5 * PATCH, 3), generator=torch.Generator().manual_seed(0))
-    focus = torch.zeros(5, 5, dtype=torch.bool)
-    focus[1, 1] = True
-    features = backbone.shared_backbone(CPU)(images.byte(), focus)[0]
+    focus = torch.zeros(1, 5, 5, dtype=torch.bool)
+    focus[0, 1, 1] = True
+    features = backbone.shared_backbone(CPU, SMALL)(images.byte(), focus)[0]
     assert len(features[:, :2, :2].flatten(1).unique(dim=1).T) == 4
     assert len(features.flatten(1).unique(dim=1).T) == 4 + 8
+
+
+def test_each_picture_of_a_batch_has_its_own_focus(frames):
+    images = torch.stack([torch.tensor(frame[60:, 90:][: 9 * PATCH, : 7 * PATCH]) for frame in frames[::20]])
+    focus = torch.rand(3, 9, 7, generator=torch.Generator().manual_seed(0)) < torch.tensor([0, 0.2, 1])[:, None, None]
+    network = backbone.shared_backbone(CPU, SMALL)
+    alone = torch.cat([network(image[None], own[None]) for image, own in zip(images, focus, strict=True)])
+    assert cosine_similarity(network(images, focus).float(), alone.float()).mean((1, 2)).min() > 0.999
 
 
 def test_a_reading_that_spares_the_scenery_agrees_with_a_full_one(frames):

@@ -17,7 +17,7 @@ from wildvidfit.analysis.joints import read_joints, untwisted
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.hub import shipped
 from wildvidfit.models.analyser import PADDING, PART_CELL, Reading, cell_centres, load_analyser
-from wildvidfit.models.backbone import PATCH, TAPPED_BLOCKS, shared_backbone
+from wildvidfit.models.backbone import PATCH
 
 SEARCH_PATCHES = 560
 READ_PATCHES = 480
@@ -90,9 +90,8 @@ class Person:
         return sharp_labels(self.chances, self.colours, self.cells.to(view), view.cut(image))
 
 
-def _look_of_clothes(features: Tensor, reading: Reading) -> Floats:
+def _look_of_clothes(last_block: Tensor, reading: Reading) -> Floats:
     clothes = functional.avg_pool2d(reading.parts.softmax(1)[:, list(CLOTHES)].sum(1), round(PATCH / PART_CELL))
-    last_block = features[0].chunk(len(TAPPED_BLOCKS))[-1]
     return functional.normalize((last_block * clothes**2).sum((1, 2)), dim=0).cpu().numpy()
 
 
@@ -100,7 +99,7 @@ def _focus(before: Person, image: Pixels, view: View) -> Tensor:
     """The view's patches where the person was, or where anything has changed since."""
     busy = ((before.chances[..., Part.BACKGROUND] < 0.7) | before.changed(image)).astype(np.float32)
     patches = view.coarser(PATCH)
-    return torch.from_numpy(warped(busy, before.cells.to(patches), patches.size) > 0.03)
+    return torch.from_numpy(warped(busy, before.cells.to(patches), patches.size) > 0.03)[None]
 
 
 def _one_lower_garment(chances: Floats, hip_row: int) -> Floats:
@@ -133,13 +132,18 @@ def prominence(person: Person, size: tuple[int, int]) -> float:
 class Analyser:
     def __init__(self, device: torch.device, weights: Path | None = None) -> None:
         self._head = load_analyser(weights or shipped("analyser.safetensors"))
-        self._backbone = self._head.own_backbone(shared_backbone(device))
+        self._backbone = self._head.own_backbone(device)
         self._head.to(device, self._backbone.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def _look(self, image: Pixels, view: View, focus: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         pixels = torch.from_numpy(view.cut(image, PADDING))[None].to(self._backbone.device)
         features = self._backbone(pixels, focus)
         return self._head.stem(features), pixels, features
+
+    @torch.no_grad()
+    def part_logits(self, images: Tensor, chests: Tensor) -> Tensor:
+        """The network's own answer for a batch of crops, for a pupil to learn from."""
+        return self._head.read(self._head.stem(self._backbone(images)), images, chests).parts
 
     def _sightings(self, grid: Tensor, view: View) -> list[tuple[float, Whereabouts]]:
         found = self._head.find(grid)[0]
@@ -179,7 +183,10 @@ class Analyser:
         chances = reading.parts[0].softmax(0).permute(1, 2, 0).contiguous().cpu().numpy()
         chances = _one_lower_garment(chances, int(joints[HIPS, 1].mean() / PART_CELL))
         chances = _whole_hands(chances, joints[PALMS] / PART_CELL, torso * cells.scale)
-        colours, look = cells.cut(image).astype(np.float32), _look_of_clothes(features, reading)
+        colours, look = (
+            cells.cut(image).astype(np.float32),
+            _look_of_clothes(features[0, -self._head.dino.width :], reading),
+        )
         person = Person(pose, chances, cells, colours, max(scores, default=0), look)
         seen = (person.body > 0.5).sum() / (torso * cells.scale + 1) ** 2
         sure = pose.confidence[: Joint.RIGHT_HIP + 1].max() > 0.6

@@ -1,5 +1,6 @@
 """The analyser's training set: a fixed, seeded mix of real photos, the mannequin and empty scenes."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from wildvidfit.data.accessories import accessorised
 from wildvidfit.data.coco import coco_figures
 from wildvidfit.data.figure import Figure
 from wildvidfit.data.lookalikes import in_dark_clothes, with_artwork, with_thing_in_hand
-from wildvidfit.data.scenes import SIZE, Scene, backdrop, compose, filmed, mirrored, restyled
+from wildvidfit.data.mannequin.album import new_photograph
+from wildvidfit.data.scenes import Scene, Size, backdrop, compose, filmed, mirrored, restyled
 from wildvidfit.data.street import street_figure
 from wildvidfit.errors import WildVidFitError
 
@@ -28,8 +30,10 @@ def _photos(folder: Path) -> list[Path]:
 
 
 class AnalyserSet:
-    def __init__(self, folder: Path, seed: int) -> None:
-        self.folder, self.seed = folder, seed
+    def __init__(
+        self, folder: Path, seed: int, mannequin: Callable[[np.random.Generator], Figure] = new_photograph
+    ) -> None:
+        self.folder, self.seed, self._mannequin = folder, seed, mannequin
         self.street, self.backgrounds, self.garments = (
             _photos(folder / name) for name in ("street/train", "poses/backgrounds", "flatlay")
         )
@@ -51,11 +55,7 @@ class AnalyserSet:
         if origin == "clip" and self.from_clips:
             figure = self.from_clips[random.integers(len(self.from_clips))]
         elif origin in ("mannequin", "clip"):
-            from wildvidfit.data.mannequin.person import random_mannequin, random_photograph
-
-            figure = random_photograph(
-                random_mannequin(random), random, pixels_per_metre=250, kicks=random.random() < 0.25
-            )
+            figure = self._mannequin(random)
         elif origin == "coco":
             figure = self._coco[number % len(self._coco)]
         else:
@@ -69,15 +69,16 @@ class AnalyserSet:
         figure = accessorised(figure, random)
         return mirrored(figure) if random.random() < 0.5 else figure
 
-    def scene(self, index: int) -> tuple[Scene, float]:
-        """A scene, and how far the facing of its first person is trusted."""
+    def scenes(self, index: int, *sizes: Size) -> list[Scene]:
+        """A scene of each size. They share their people, who take longer to dress than to frame."""
         random = np.random.default_rng([self.seed, index])
         turn, place = divmod(index, len(MIX))
         origin = MIX[place]
-        background = backdrop(self._picture(random, 0.4 if origin == "empty" else 0), random)
+        picture = self._picture(random, 0.4 if origin == "empty" else 0)
+        backgrounds = [backdrop(picture, random, size) for size in sizes]
         if origin == "empty":
-            return Scene(filmed(background, random), np.zeros(SIZE[::-1], np.uint8), []), 0
+            return [Scene(filmed(each, random), np.zeros(each.shape[:2], np.uint8), []) for each in backgrounds]
         figure = self._figure(origin, turn * MIX.count(origin) + place, random)
         company = random.choice(3, p=[0.8, 0.16, 0.04]) * (origin != "coco")
         others = [self._figure("street", int(random.integers(len(self.street))), random) for _ in range(company)]
-        return compose(figure, others, background, random, 130 if origin == "clip" else 102), figure.facing_trust
+        return [compose(figure, others, each, random, 130 if origin == "clip" else 102) for each in backgrounds]

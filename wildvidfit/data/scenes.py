@@ -15,7 +15,8 @@ from wildvidfit.data.lookalikes import clutter
 from wildvidfit.data.mannequin.fabrics import noise, random_colour, random_fabric
 from wildvidfit.models.analyser import PADDING
 
-SIZE = (252, 308)
+Size = tuple[int, int]
+SIZE, TALL = (252, 308), (210, 462)  # as the tracker crops someone waist-up, and at full length
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Scene:
     image: Pixels
     parts: Labels
     people: list[Pose]  # the one whom `parts` describes is first
+    facing_trust: float = 0  # in that one's facing
 
 
 def mirrored(figure: Figure) -> Figure:
@@ -50,14 +52,14 @@ def restyled(figure: Figure, picture: Pixels, random: np.random.Generator) -> Fi
     return replace(figure, image=image)
 
 
-def backdrop(photo: Pixels, random: np.random.Generator) -> Pixels:
+def backdrop(photo: Pixels, random: np.random.Generator, size: Size = SIZE) -> Pixels:
     """A piece of the photo, or a studio wall."""
     if random.random() < 0.25:
         wall = [255] * 3 if random.random() < 0.4 else random_colour(random)
-        return np.clip(wall + noise(random, (3, 3), SIZE)[..., None] * random.uniform(0, 12), 0, 255).astype(np.uint8)
-    width, height = (np.array(SIZE) * min(np.divide(photo.shape[1::-1], SIZE)) * random.uniform(0.3, 1)).astype(int)
+        return np.clip(wall + noise(random, (3, 3), size)[..., None] * random.uniform(0, 12), 0, 255).astype(np.uint8)
+    width, height = (np.array(size) * min(np.divide(photo.shape[1::-1], size)) * random.uniform(0.3, 1)).astype(int)
     top, left = random.integers(0, np.subtract(photo.shape[:2], (height, width)) + 1)
-    return cv2.resize(photo[top : top + height, left : left + width, :], SIZE, interpolation=cv2.INTER_AREA)
+    return cv2.resize(photo[top : top + height, left : left + width, :], size, interpolation=cv2.INTER_AREA)
 
 
 def _placement(figure: Figure, torso: float, chest: Floats, random: np.random.Generator) -> Floats:
@@ -69,10 +71,10 @@ def _placement(figure: Figure, torso: float, chest: Floats, random: np.random.Ge
 
 
 def _paste(scene: Pixels, parts: Labels, figure: Figure, matrix: Floats, label: Part | None) -> None:
-    present = shows_someone(figure.parts)
-    alpha = warped(cv2.erode(present.astype(np.float32), np.ones((2, 2))), matrix, SIZE, fill=0)
-    scene[:] = cv2.blendLinear(warped(figure.image, matrix, SIZE), scene, alpha, 1 - alpha)
-    moved = warped_labels(figure.parts * present, matrix, SIZE)
+    present, size = shows_someone(figure.parts), parts.shape[::-1]
+    alpha = warped(cv2.erode(present.astype(np.float32), np.ones((2, 2))), matrix, size, fill=0)
+    scene[:] = cv2.blendLinear(warped(figure.image, matrix, size), scene, alpha, 1 - alpha)
+    moved = warped_labels(figure.parts * present, matrix, size)
     parts[moved > 0] = moved[moved > 0] if label is None else label
 
 
@@ -93,19 +95,22 @@ def compose(
     figure: Figure, others: list[Figure], background: Pixels, random: np.random.Generator, usual_torso: float
 ) -> Scene:
     """Mostly framed as the tracker crops a person; sometimes from afar, as a search of a whole frame sees one."""
+    size = (background.shape[1], background.shape[0])
     if afar := random.random() < 0.14:
-        torso, chest = random.uniform(20, 60), random.uniform((0.05, 0.15), (0.95, 0.75)) * SIZE
+        torso, chest = random.uniform(20, 60), random.uniform((0.05, 0.15), (0.95, 0.75)) * size
     else:
         torso = float(np.clip(random.lognormal(np.log(usual_torso), 0.27), 60, 190))
-        chest = np.array([random.normal(SIZE[0] / 2, 22), random.normal(0.93, 0.22) * torso + 14]).clip(10, 230)
-        if random.random() < 0.25:  # down to the feet, which tell wide trousers from a skirt
-            torso = random.uniform(75, 125)
-            chest[1] = max(SIZE[1] - random.uniform(2.3, 2.8) * torso, 10)
+        chest = np.array([random.normal(size[0] / 2, size[0] / 11), random.normal(0.93, 0.22) * torso + 14]).clip(
+            10, 230
+        )
+        if random.random() < (0.85 if size == TALL else 0.15):  # down to the feet, which tell trousers from a skirt
+            torso = random.uniform(95, 150) if size == TALL else random.uniform(75, 125)
+            chest[1] = max(size[1] - random.uniform(2.3, 2.8) * torso, 10)
     matrix = _placement(figure, torso, chest, random)
-    image, parts, people = background.copy(), np.zeros(SIZE[::-1], np.uint8), [figure.pose.moved(matrix)]
+    image, parts, people = background.copy(), np.zeros(size[::-1], np.uint8), [figure.pose.moved(matrix)]
     if figure.has_scenery and (random.random() < 0.8 or figure.facing_trust == 0):
-        inside = warped_labels(np.ones_like(figure.parts), matrix, SIZE) > 0
-        image[inside], parts = warped(figure.image, matrix, SIZE)[inside], warped_labels(figure.parts, matrix, SIZE)
+        inside = warped_labels(np.ones_like(figure.parts), matrix, size) > 0
+        image[inside], parts = warped(figure.image, matrix, size)[inside], warped_labels(figure.parts, matrix, size)
     if random.random() < 0.3:
         clutter(image, people[0], background, random)
     layers: list[tuple[Figure, Floats, Part | None]] = [(figure, matrix, None)]
@@ -126,4 +131,4 @@ def compose(
         edges += [np.s_[:, : max(round(chest[0] - torso * random.uniform(0.1, 0.9)), 0)]]
         edge = edges[random.choice(4, p=[0.5, 0.2, 0.15, 0.15])]
         image[edge], parts[edge] = PADDING, Part.BACKGROUND
-    return Scene(image, parts, people)
+    return Scene(image, parts, people, figure.facing_trust)

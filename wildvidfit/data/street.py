@@ -1,6 +1,6 @@
 """Clothing Co-Parsing's street photos as figures, with their one skin class split by the pose labels."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,9 @@ def _skin_parts(points: Floats, pose: Pose) -> Labels:
     return np.array([part for part, *_ in bones], np.uint8)[np.argmin(gaps, axis=0)]
 
 
-def street_figure(photo: Path) -> Figure:
+@lru_cache(maxsize=1000)
+def _labels(photo: Path) -> tuple[Labels, Pose]:
+    """The parts, packed as a PNG, and the pose. Training meets each photo hundreds of times."""
     classes = np.array(Image.open(photo.with_suffix(".png")))
     marks = _poses(photo.parent.parent / "pose.npz")[photo.stem].astype(np.float32)
     marks = np.vstack([marks[BLAZEPOSE_JOINTS], marks[BLAZEPOSE_KNUCKLES].mean(1)])
@@ -76,5 +78,11 @@ def street_figure(photo: Path) -> Figure:
             tuple(distance_transform_edt(trinkets | (classes == 0), return_distances=False, return_indices=True))
         ]
         parts[classes == 0] = NOT_THEM
+    return cv2.imencode(".png", parts)[1], pose
+
+
+def street_figure(photo: Path) -> Figure:
+    packed, pose = _labels(photo)
+    parts = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)
     across = np.diff(pose.joints[SHOULDERS, 0][::-1]).item() / pose.torso_length
     return Figure(np.array(Image.open(photo).convert("RGB")), parts, pose, 0.5 * (across > 0.55), has_scenery=True)

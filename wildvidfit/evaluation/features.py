@@ -13,7 +13,7 @@ from transformers import Dinov2Model
 from wildvidfit.arrays import Pixels
 from wildvidfit.evaluation.figures import Protocol
 from wildvidfit.evaluation.pictures import resized
-from wildvidfit.models.backbone import BACKBONE, normalise
+from wildvidfit.models.backbone import SMALL, normalise
 from wildvidfit.models.tryon.conditions import fit_on_white, image_tensor
 from wildvidfit.models.tryon.pretrained import load_weights
 
@@ -24,7 +24,7 @@ class Dino:
     """DINOv2-small's class token. It runs in fp32, so that figures agree from one machine to the next."""
 
     def __init__(self, device: torch.device) -> None:
-        self._model = load_weights(Dinov2Model, BACKBONE).to(device)
+        self._model = load_weights(Dinov2Model, SMALL.hub_id).to(device)
 
     def __call__(self, image: Pixels) -> Tensor:
         pixels = torch.from_numpy(fit_on_white(image, (SIDE, SIDE)))[None].to(self._model.device)

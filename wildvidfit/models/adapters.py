@@ -4,15 +4,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-RANK = 16
 GAIN = 2
 
 
 class Adapter(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, rank: int) -> None:
         super().__init__()
-        self.down = nn.Parameter(torch.randn(RANK, inputs) / (3 * inputs) ** 0.5)
-        self.up = nn.Parameter(torch.zeros(outputs, RANK))
+        self.down = nn.Parameter(torch.randn(rank, inputs) / (3 * inputs) ** 0.5)
+        self.up = nn.Parameter(torch.zeros(outputs, rank))
+
+    @torch.no_grad()
+    def start_from(self, other: "Adapter") -> None:
+        rank = min(len(self.down), len(other.down))
+        self.down[:rank], self.up[:, :rank] = other.down[:rank], other.up[:, :rank]
 
 
 class Layer:

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wildvidfit.analysis.body import Joint, Part
-from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, Adapters, Backbone, attend, normalise
-from wildvidfit.models.heads import load_head, marks
+from wildvidfit.models.backbone import DINOS, PATCH, SMALL, Adapters, Backbone, Dino, attend, normalise, shared_backbone
+from wildvidfit.models.heads import load_head, marks, shapes
 
 JOINT_CELL = PATCH / 2
 PART_CELL = PATCH / 4
@@ -66,9 +66,10 @@ def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) ->
 
 
 class AnalyserHead(nn.Module):
-    def __init__(self, width: int = 192) -> None:
+    def __init__(self, dino: Dino = SMALL, width: int = 192) -> None:
         super().__init__()
-        self.stem = nn.Sequential(nn.Conv2d(FEATURE_CHANNELS, width, 1), _ChannelNorm(width))
+        self.dino = dino
+        self.stem = nn.Sequential(nn.Conv2d(dino.feature_channels, width, 1), _ChannelNorm(width))
         self.finder = nn.Sequential(_convolution(width, 64, 1), _convolution(64, 64), nn.Conv2d(64, 4, 3, padding=1))
         self.prompt = nn.Conv2d(3, width, 1)
         self.blocks = nn.Sequential(*(_Block(width) for _ in range(3)), _ChannelNorm(width))
@@ -106,23 +107,39 @@ class AnalyserHead(nn.Module):
         grid = self.stem(features)
         return self.find(grid), self.read(grid, images, chests)
 
-    def own_backbone(self, plain: Backbone) -> Backbone:
+    def own_backbone(self, device: torch.device) -> Backbone:
         """The backbone whose features this head reads."""
-        return plain
+        return shared_backbone(device, self.dino)
 
 
 class TunedAnalyser(AnalyserHead):
     """A head that was trained together with changes to the backbone."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.adapters = Adapters()
+    FORMAT_VERSION = 2  # version 1 is always the small backbone, with 8 blocks at rank 16
 
-    def own_backbone(self, plain: Backbone) -> Backbone:
-        return plain.adapted(self.adapters)
+    def __init__(self, dino: Dino, blocks: int, rank: int) -> None:
+        super().__init__(dino)
+        self.adapters = Adapters(dino.width, blocks, rank)
+
+    def own_backbone(self, device: torch.device) -> Backbone:
+        return super().own_backbone(device).adapted(self.adapters)
+
+    @torch.no_grad()
+    def start_from(self, other: AnalyserHead) -> None:
+        """Take all of another analyser that fits. With its backbone and room for its adapters, read just as it does."""
+        own = self.state_dict()
+        for name, value in other.state_dict().items():
+            if not name.startswith("adapters.") and value.shape == own[name].shape:
+                own[name].copy_(value)
+        if isinstance(other, TunedAnalyser) and other.dino == self.dino:
+            self.adapters.start_from(other.adapters)
 
 
 def load_analyser(path: Path) -> AnalyserHead:
-    head = TunedAnalyser() if marks(path).get("model") == TunedAnalyser.__name__ else AnalyserHead()
+    head = AnalyserHead()
+    if marks(path).get("model") == TunedAnalyser.__name__:
+        firsts = [shape for name, shape in shapes(path).items() if name.endswith(".0.down")]
+        (rank, width), by_width = firsts[0], {dino.width: dino for dino in DINOS.values()}
+        head = TunedAnalyser(by_width[width], len(firsts), rank)
     load_head(head, path)
     return head

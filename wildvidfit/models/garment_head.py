@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wildvidfit.analysis.garment.types import Kind, Landmark
-from wildvidfit.models.backbone import FEATURE_CHANNELS, PATCH, normalise
+from wildvidfit.models.backbone import PATCH, SMALL, normalise
 
 VIEW = 224  # the side of the square that the head looks at
 HEAT_STRIDE = 8
@@ -75,8 +75,8 @@ class GarmentHead(nn.Module):
 
     def __init__(self, width: int = 128) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(FEATURE_CHANNELS))
-        self.register_buffer("basis", torch.zeros(FEATURE_CHANNELS, COMPONENTS))
+        self.register_buffer("mean", torch.zeros(SMALL.feature_channels))
+        self.register_buffer("basis", torch.zeros(SMALL.feature_channels, COMPONENTS))
         self.down = nn.ModuleList([_convolution(4, 16, 4, 2), _convolution(16, 32, 4, 2), _convolution(32, 64, 4, 2)])
         self.enter = nn.Sequential(nn.Dropout2d(0.1), nn.Conv2d(COMPONENTS, width, 1))
         self.enter_pixels = nn.Conv2d(64, width, 1)

@@ -33,6 +33,11 @@ def marks(path: Path) -> dict[str, str]:
         raise WildVidFitError(f"{path}: cannot read these weights ({error}).") from error
 
 
+def shapes(path: Path) -> dict[str, list[int]]:
+    with safe_open(path, "pt") as file:
+        return {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
+
+
 def load_head(head: nn.Module, path: Path) -> None:
     if (found := marks(path)) not in _formats(head):
         raise WildVidFitError(f"{path}: expected weights marked {_formats(head)[0]}, but found {found}.")

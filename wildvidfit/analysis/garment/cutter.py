@@ -16,7 +16,7 @@ from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.errors import WildVidFitError
 from wildvidfit.hub import shipped
 from wildvidfit.media.stills import Picture
-from wildvidfit.models.backbone import shared_backbone
+from wildvidfit.models.backbone import SMALL, shared_backbone
 from wildvidfit.models.garment_head import HEAT_STRIDE, VIEW, GarmentHead, Region
 from wildvidfit.models.heads import load_head
 
@@ -82,7 +82,7 @@ def _cropped(picture: Picture, alpha: Floats, kind: Kind, landmarks: Floats) -> 
 
 class GarmentCutter:
     def __init__(self, device: torch.device, weights: Path | None = None) -> None:
-        self._device, self._backbone, self._head = device, shared_backbone(device), GarmentHead()
+        self._device, self._backbone, self._head = device, shared_backbone(device, SMALL), GarmentHead()
         load_head(self._head, weights or shipped("garment.safetensors"))
         self._head.to(device)
 

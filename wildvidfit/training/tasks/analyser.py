@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from torch.utils.data import default_collate
 
 from wildvidfit.data.analyser_set import AnalyserSet
+from wildvidfit.data.scenes import SIZE
 from wildvidfit.models.analyser import AnalyserHead
-from wildvidfit.models.backbone import shared_backbone
+from wildvidfit.models.backbone import SMALL, shared_backbone
 from wildvidfit.models.heads import load_head, save_head
 from wildvidfit.training.analyser_loss import analyser_loss, answers, roughly_pointed
 from wildvidfit.training.cache import TensorCache, file_marks
@@ -36,8 +37,8 @@ class AnalyserTask(Task):
         self.cache = TensorCache(work, "analyser", [settings.seed, file_marks(*self.scenes.street)], settings.scenes)
 
     def _labelled(self, index: int) -> Batch:
-        sample = answers(*self.scenes.scene(index))
-        features = shared_backbone(self.device)(sample["image"][None])[0].permute(1, 2, 0).cpu().float()
+        sample = answers(*self.scenes.scenes(index, SIZE))
+        features = shared_backbone(self.device, SMALL)(sample["image"][None])[0].permute(1, 2, 0).cpu().float()
         return sample | {"features": (features / FEATURE_STEP).round().clamp(-127, 127).to(torch.int8)}
 
     def build(self) -> nn.Module:
@@ -57,7 +58,9 @@ class AnalyserTask(Task):
         return roughly_pointed(sample, random) | {"gain": torch.tensor(kept * FEATURE_STEP / 0.85).float()}
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        return analyser_loss(model, (batch["features"] * batch["gain"][:, None, None]).permute(0, 3, 1, 2), batch)
+        features = (batch["features"] * batch["gain"][:, None, None]).permute(0, 3, 1, 2)
+        found, reading = model(features, batch["image"], batch["chest"])
+        return analyser_loss(found, reading, batch)
 
     def export(self, model: nn.Module, folder: Path) -> None:
         save_head(model, folder / "analyser.safetensors")

@@ -14,7 +14,7 @@ from wildvidfit.arrays import Pixels
 from wildvidfit.data.garments.example import Example, region_of
 from wildvidfit.data.garments.mixture import Mixture, Source
 from wildvidfit.data.garments.teacher import Teacher
-from wildvidfit.models.backbone import PATCH, shared_backbone
+from wildvidfit.models.backbone import PATCH, SMALL, shared_backbone
 from wildvidfit.models.garment_head import COMPONENTS, HEAT_STRIDE, KINDS, VIEW, GarmentHead, Region, heat_cells
 from wildvidfit.models.heads import save_head
 from wildvidfit.settings import require
@@ -83,7 +83,7 @@ class GarmentTask(Task):
         self.cache = TensorCache(work, "garment", marks, len(self))
 
     def _features(self, image: Pixels) -> Tensor:
-        return shared_backbone(self.device)(torch.from_numpy(image)[None])[0].cpu()
+        return shared_backbone(self.device, SMALL)(torch.from_numpy(image)[None])[0].cpu()
 
     def _example(self, source: Source, index: int) -> Example:
         random = np.random.default_rng([self.settings.seed, list(Source).index(source), index])
