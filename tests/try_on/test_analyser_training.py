@@ -7,6 +7,7 @@ import pytest
 import torch
 from drawn import core, crop_of, mannequin
 from PIL import Image
+from safetensors.torch import save_file
 from torch.utils.data import default_collate
 
 from wildvidfit import WildVidFitError, demo
@@ -15,13 +16,16 @@ from wildvidfit.analysis.body import KNEES, PALMS, SKIN, Part, where
 from wildvidfit.data.figure import Figure
 from wildvidfit.data.gestures import clip_figures
 from wildvidfit.data.lookalikes import with_artwork, with_thing_in_hand
+from wildvidfit.data.mannequin.album import Album, new_photograph
 from wildvidfit.data.mannequin.person import random_mannequin, random_photograph
 from wildvidfit.data.mannequin.posing import Stance
 from wildvidfit.data.mannequin.render import Camera, Light
 from wildvidfit.data.street import BLAZEPOSE_JOINTS, BLAZEPOSE_KNUCKLES, street_figure
-from wildvidfit.models.analyser import AnalyserHead, load_analyser
+from wildvidfit.hub import shipped
+from wildvidfit.models.analyser import AnalyserHead, Reading, TunedAnalyser, load_analyser
 from wildvidfit.models.backbone import SMALL, shared_backbone
 from wildvidfit.models.heads import save_head
+from wildvidfit.training.analyser_loss import NUDGE, unsteadiness
 from wildvidfit.training.tasks.analyser import AnalyserSettings, AnalyserTask
 from wildvidfit.training.tasks.analyser_tuning import TuningSettings, TuningTask
 
@@ -82,7 +86,7 @@ def test_tuning_starts_from_the_given_analyser_and_its_export_reads_as_it_traine
     assert torch.equal(model.own_backbone(CPU)(images), backbone(images))
     optimiser, losses = torch.optim.AdamW(model.adapters.parameters(), 5e-3), []
     for _ in range(4):
-        with torch.autocast("cpu", backbone.dtype, enabled=backbone.dtype != torch.float32):
+        with task.autocast():
             loss = task.loss(model, batch)
         loss.backward()
         optimiser.step()
@@ -95,6 +99,65 @@ def test_tuning_starts_from_the_given_analyser_and_its_export_reads_as_it_traine
         each(images).float() for each in (model.own_backbone(CPU), exported.own_backbone(CPU), backbone)
     )
     assert (folded - trained).abs().mean() < 0.2 * (frozen - trained).abs().mean()
+
+
+def test_wider_adapters_start_by_reading_as_the_narrower_did():
+    torch.manual_seed(0)
+    narrow, wide = TunedAnalyser(SMALL, 3, 4), TunedAnalyser(SMALL, 5, 8)
+    for weight in narrow.adapters.parameters():
+        torch.nn.init.normal_(weight, std=0.03)
+    wide.start_from(narrow)
+    images = torch.from_numpy(crop_of(mannequin()).image[100:240, 100:240])[None]
+    before, after = (each.requires_grad_(False).own_backbone(CPU)(images).float() for each in (narrow, wide))
+    assert (after - before).abs().mean() < 0.1 * (shared_backbone(CPU, SMALL)(images) - before).abs().mean()
+
+
+def test_tuned_weights_of_version_1_open_whole(tmp_path):
+    stored = TunedAnalyser(SMALL, 8, 16).to(torch.float16).state_dict()
+    save_file(stored, tmp_path / "old.safetensors", {"model": "TunedAnalyser", "format_version": "1"})
+    opened = load_analyser(tmp_path / "old.safetensors").state_dict()
+    assert opened.keys() == stored.keys() and all((opened[name] == stored[name]).all() for name in stored)
+
+
+def test_a_pupil_is_drawn_to_its_teacher_and_not_only_to_the_labels(data, tmp_path):
+    contrary = load_analyser(shipped("analyser.safetensors"))
+    contrary.parts[-1].bias[Part.SKIRT] = 100
+    save_head(contrary, tmp_path / "teacher.safetensors")
+    pulls = []
+    for teacher in (None, str(tmp_path / "teacher.safetensors")):
+        task, model, batch = tuning(data, tmp_path, 1, teacher=teacher, steadiness=1)
+        with task.autocast():
+            task.loss(model, batch).backward()
+        pulls.append(-model.parts[-1].bias.grad[Part.SKIRT])
+    assert pulls[1] > 1 > abs(pulls[0])
+
+
+def test_an_answer_that_moves_with_the_picture_is_steady():
+    random = torch.Generator().manual_seed(0)
+    parts, heat, votes = (
+        torch.randn(1, *shape, generator=random) for shape in ((len(Part), 8, 8), (15, 16), (15, 16, 2))
+    )
+    reading, trust = Reading(parts, heat, votes, torch.zeros(1, 2)), torch.ones(1, 15)
+    moved = reading._replace(parts=parts.roll((2, 2), (2, 3)), votes=votes + NUDGE)
+    assert unsteadiness(reading, moved, trust) < 1e-4
+    for stuck in (moved._replace(parts=parts), moved._replace(votes=votes)):
+        assert unsteadiness(reading, stuck, trust) > 0.5
+
+
+def test_an_album_gives_back_what_was_rendered(tmp_path):
+    album, rendered = Album(tmp_path, 1), new_photograph(np.random.default_rng([1, 0]))
+    assert album.missing() == [0]
+    album.render(0)
+    kept = album.pick(np.random.default_rng(0))
+    assert not album.missing() and kept.pose.facing == rendered.pose.facing
+    assert np.array_equal(kept.parts, rendered.parts) and np.array_equal(kept.pose.joints, rendered.pose.joints)
+    assert np.abs(kept.image.astype(int) - rendered.image)[kept.parts > 0].mean() < 6
+
+
+@pytest.mark.parametrize("setting", [{"backbone": "huge"}, {"adapted_blocks": 13}, {"rank": 0}, {"steadiness": -1}])
+def test_a_bad_tuning_setting_is_named(data, tmp_path, setting):
+    with pytest.raises(WildVidFitError, match=min(setting)):
+        TuningTask(TuningSettings(**setting), [data], tmp_path)
 
 
 def test_a_clips_frames_are_labelled_by_the_analyser():

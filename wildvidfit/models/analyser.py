@@ -138,8 +138,8 @@ class TunedAnalyser(AnalyserHead):
 def load_analyser(path: Path) -> AnalyserHead:
     head = AnalyserHead()
     if marks(path).get("model") == TunedAnalyser.__name__:
-        firsts = [shape for name, shape in shapes(path).items() if name.endswith(".0.down")]
-        (rank, width), by_width = firsts[0], {dino.width: dino for dino in DINOS.values()}
-        head = TunedAnalyser(by_width[width], len(firsts), rank)
+        firsts = [shape for name, shape in shapes(path).items() if name.endswith(".0.down")]  # one for each block
+        rank, width = firsts[0]
+        head = TunedAnalyser(next(dino for dino in DINOS.values() if dino.width == width), len(firsts), rank)
     load_head(head, path)
     return head
