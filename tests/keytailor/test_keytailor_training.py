@@ -1,6 +1,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -14,7 +15,7 @@ from small_wan import SMALL, TURN, write_base
 from wildvidfit import WildVidFit, demo
 from wildvidfit.cli import prepare
 from wildvidfit.data.clips.curation import overexposed_opening
-from wildvidfit.data.clips.stored import VIDEOS, Clip
+from wildvidfit.data.clips.stored import RECORD, VIDEOS, Clip, write_clip
 from wildvidfit.data.pairs.prepared import PreparedSet
 from wildvidfit.engines.registry import load_engine
 from wildvidfit.errors import WildVidFitError
@@ -74,6 +75,18 @@ def test_a_fade_is_trimmed_and_a_cut_off_garment_is_dropped(pairs):
     assert len(person) == 10
     assert 0.1 < (mask > 127).mean() < 0.7
     assert abs(agnostic - np.where(mask > 127, 128, person)).mean() < 3
+
+
+def test_a_stored_clip_keeps_its_garments_collar_and_opens_without_that_key(pairs, tmp_path):
+    clip = Clip.read(Clip.folder_of(PreparedSet(pairs).samples[0]))
+    (crop,) = clip.crops([0])
+    collared = replace(clip.garment(), has_collar=True)
+    write_clip(tmp_path, [(crop, crop.parts > 0)], crop.parts.shape[::-1], 30, collared)
+    assert Clip.read(tmp_path).garment().has_collar
+    record = json.loads((tmp_path / RECORD).read_text())
+    del record["has_collar"]
+    (tmp_path / RECORD).write_text(json.dumps(record))
+    assert not Clip.read(tmp_path).garment().has_collar
 
 
 def test_something_dark_that_comes_into_view_is_no_fade():

@@ -50,6 +50,7 @@ def write_clip(
         "version": VERSION,
         "frame_rate": frame_rate,
         "kind": garment.kind,
+        "has_collar": bool(garment.has_collar),
         "landmarks": np.where(np.isnan(landmarks), None, landmarks).tolist(),  # type: ignore[call-overload]
         "facing": [round(float(pose.facing), 3) for pose in poses],
         "joints": [np.c_[pose.joints, pose.confidence].astype(float).round(2).tolist() for pose in poses],
@@ -64,6 +65,7 @@ class Clip:
     kind: Kind
     landmarks: np.ndarray
     poses: list[Pose]
+    has_collar: bool
 
     @staticmethod
     def folder_of(sample: Sample) -> Path:
@@ -80,14 +82,15 @@ class Clip:
             landmarks = np.array(record["landmarks"], np.float32).reshape(len(Landmark), 2, 2)
             if not (poses and np.isfinite(joints).all() and float(record["frame_rate"]) > 0):
                 raise ValueError("a number is out of range")
-            return cls(folder, float(record["frame_rate"]), Kind(record["kind"]), landmarks, poses)
+            kind, has_collar = Kind(record["kind"]), record.get("has_collar") is True
+            return cls(folder, float(record["frame_rate"]), kind, landmarks, poses, has_collar)
         except (ValueError, KeyError, TypeError) as error:
             raise WildVidFitError(f"{folder / RECORD} is damaged: {error!r}") from error
 
     def garment(self) -> Garment:
         picture = read_image(self.folder / GARMENT)
         alpha = np.ones(picture.image.shape[:2], np.float32) if picture.alpha is None else picture.alpha
-        return Garment(picture.image, alpha, self.kind, self.landmarks)
+        return Garment(picture.image, alpha, self.kind, self.landmarks, has_collar=self.has_collar)
 
     def labels(self, number: int) -> Labels:
         try:
