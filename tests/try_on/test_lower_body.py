@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
 
-from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, Part, where
+from wildvidfit.analysis.body import ANKLES, HIPS, KNEES, SHOULDERS, Part, where
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.engines.drape.fields import grown
 from wildvidfit.engines.drape.form import Form
@@ -124,3 +124,59 @@ def test_a_pocket_that_was_taken_for_the_top_is_not_painted():
     parts = crop.parts.copy()
     parts[pocket := np.s_[y - 8 : y + 8, x - 6 : x + 6]] = Part.TOP
     assert (dressed(replace(crop, parts=parts), top())[pocket] == crop.image[pocket]).all()
+
+
+@pytest.mark.parametrize("shaft", [1.2, 1.7])
+def test_long_trousers_hang_over_boots_and_leave_the_feet(shaft):
+    crop, boot = crop_of(mannequin(below="skirt")), (200, 200, 20)
+    along = np.minimum(*(leg.along for leg in form_of(crop).legs))
+    boots = where(crop.parts, Part.LEGS, Part.SHOES) & (along > shaft)
+    after = dressed(wearing(crop, boots, Part.SHOES, boot), lower(Kind.TROUSERS))
+    assert shows(after, MAGENTA)[boots & (along < 1.85)].mean() > 0.99
+    assert shows(after, boot)[core(boots & (along > 2.05))].mean() > 0.95
+
+
+def test_trousers_spare_shoes_when_the_ankles_are_guessed_too_low():
+    crop = crop_of(mannequin())
+    joints = crop.pose.joints.copy()
+    joints[ANKLES, 1] += 0.25 * crop.pose.torso_length
+    after = dressed(replace(crop, pose=replace(crop.pose, joints=joints)), lower(Kind.TROUSERS))
+    assert shows(after, MAGENTA)[core(crop.parts == Part.SHOES)].mean() < 0.25
+
+
+def test_trousers_reach_the_floor_where_the_old_ones_hid_the_feet():
+    crop = crop_of(mannequin())
+    feet = where(crop.parts, Part.SHOES, Part.LEGS)
+    after = dressed(wearing(crop, feet, Part.TROUSERS, OLD_LOWER), lower(Kind.TROUSERS))
+    assert shows(after, MAGENTA)[core(feet)].mean() > 0.9
+
+
+def test_slim_trousers_have_no_step_at_the_knee():
+    crop, slim = crop_of(mannequin(sleeve=2, below="skirt")), lower(Kind.TROUSERS)
+    slim.alpha[230:, :216] = slim.alpha[230:, 296:] = 0
+    joints = crop.pose.joints.copy()
+    joints[SHOULDERS] += 0.15 * (joints[SHOULDERS[::-1]] - joints[SHOULDERS])  # a slight build
+    crop = replace(crop, pose=replace(crop.pose, joints=joints))
+    crop = wearing(crop, crop.parts == Part.LEGS, Part.SKIRT, OLD_LOWER)
+    knee, reach = round(crop.pose.joints[KNEES, 1].mean()), round(0.2 * crop.pose.torso_length)
+    widths = shows(dressed(crop, slim), MAGENTA)[knee - reach : knee + reach].sum(1)
+    assert abs(widths[3:] - widths[:-3]).max() <= 5
+
+
+def test_wrong_labels_at_the_waist_leave_no_tongue_of_top_and_no_island_of_trousers():
+    crop = crop_of(mannequin())
+    form, parts = form_of(crop), crop.parts.copy()
+    tongue = (parts == Part.TROUSERS) & (form.down < 1.35) & (abs(form.aside - 0.2) < 0.04)
+    island = np.hypot(form.aside, form.down - 0.76) < 0.05
+    assert (parts[grown(island, 2)] == Part.TOP).all()
+    parts[tongue], parts[island] = Part.TOP, Part.TROUSERS
+    after = dressed(wearing(replace(crop, parts=parts), tongue, Part.TOP, OLD_TOP), lower(Kind.TROUSERS))
+    assert shows(after, MAGENTA)[core(tongue)].mean() > 0.85 and not shows(after, MAGENTA)[island].any()
+
+
+def test_a_patch_of_skirt_that_is_taken_for_the_top_does_not_make_it_a_coat():
+    crop = crop_of(mannequin(sleeve=2, below="skirt"))
+    form, skirt = form_of(crop), crop.parts == Part.SKIRT
+    patch = skirt & (form.down > 1.45) & (form.aside > 0)
+    after = dressed(replace(crop, parts=np.where(patch, np.uint8(Part.TOP), crop.parts)), top())
+    assert patch.sum() > 0.1 * form.unit**2 and (after == crop.image)[skirt & (form.down > 1.45)].all()

@@ -163,3 +163,13 @@ def test_a_bared_far_arm_stays_joined_to_the_body(facing):
     for arm in Form(crop.pose, crop.parts.shape[::-1]).arms:
         upper = (arm.distance < 4) & (arm.along > 0.1) & (arm.along < 1)
         assert (abs(after[upper].astype(int) - WALL).max(1) < 8).mean() < 0.02
+
+
+@pytest.mark.parametrize("sleeve", ["short", "long"])
+def test_a_sleeve_covers_a_shoulder_that_the_old_top_left_bare(sleeve):
+    crop = crop_of(mannequin(sleeve=1.5))
+    arm = Form(crop.pose, crop.parts.shape[::-1]).arms[0]
+    shoulder = (crop.parts == Part.TOP) & (abs(arm.along - 0.2) < 0.1) & (arm.aside > 0) & (arm.gap < 8)
+    parts, image = crop.parts.copy(), crop.image.copy()
+    parts[shoulder], image[shoulder] = Part.ARMS, np.median(image[parts == Part.ARMS], axis=0)
+    assert shows(dressed(replace(crop, image=image, parts=parts), top(sleeve)), MAGENTA)[core(shoulder)].all()

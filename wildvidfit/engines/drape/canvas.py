@@ -153,7 +153,7 @@ class Canvas:
         # Labels are ragged where cloth is not. What is in front counts as cloth, which runs on behind it.
         whole = region | (in_front & grown(region, 0.03 * self.unit))
         scenery, fine = where(self.parts[box], Part.BACKGROUND), blurred(whole, 0.011 * self.unit)
-        self._wash(box, region)
+        self._wash(box, region if cut is None else region & (cut[box] > 0.5))
         # Against the scenery the broad outline leads, as far as it can without leaving old cloth in view. It is the
         # whole person's, or it would round off each cuff and notch each shoulder.
         broad = np.minimum(blurred(whole | ~scenery, 0.028 * self.unit), 1.4 * fine)

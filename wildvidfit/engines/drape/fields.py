@@ -50,6 +50,11 @@ def grown(mask: Mask, radius: float) -> Mask:
     return cv2.dilate(wider, CROSS, iterations=steps - square).view(bool)
 
 
+def closed(mask: Mask, radius: float) -> Mask:
+    """With every gap filled that a disc of that radius does not fit in."""
+    return ~grown(~grown(mask, radius), radius)
+
+
 def touching(mask: Mask, seeds: Mask) -> Mask:
     """Those pieces of a mask that hold a seed."""
     count, pieces = cv2.connectedComponents(mask.view(np.uint8))

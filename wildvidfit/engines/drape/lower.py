@@ -6,7 +6,7 @@ from wildvidfit.analysis.body import Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import grown, profile
+from wildvidfit.engines.drape.fields import closed, grown, profile
 from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.legs import HIP, bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
@@ -17,6 +17,7 @@ from wildvidfit.engines.drape.wrap import lay_round_trunk
 # In torso lengths below the shoulder joints.
 SHORTEST = 1.42
 SKIRT_TOP, DRESS_WAIST = 0.95, 0.62  # where a skirt starts to flare, alone and on a bodice
+RAGGED = 0.07  # torso lengths; a tongue of the old top that is thinner than twice this is a wrong label
 
 
 def _reach(edge: Floats, heights: Floats, aside: Floats, down: Floats, is_dress: bool) -> Floats:
@@ -66,6 +67,7 @@ def _old_lower(canvas: Canvas, with_top: bool) -> tuple[Mask, Mask]:
     old = canvas.has(Part.TROUSERS, Part.SKIRT) | (skirts & (form.down > WAIST) & ~sleeves)
     if with_top:  # the old one is going, so its tails hide nothing
         old |= canvas.has(Part.TOP) & ~sleeves & (form.down > (WAIST if canvas.wearer.in_coat else canvas.wearer.hem))
+    old |= closed(old, RAGGED * canvas.unit) & canvas.has(Part.TOP) & ~sleeves
     old |= grown(old, canvas.rim + 1) & canvas.has(Part.TOP)  # its colour bleeds into the top's hem
     return old, canvas.has(Part.TOP, Part.DRESS, Part.ARMS) & ~old
 

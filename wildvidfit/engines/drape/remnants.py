@@ -6,10 +6,10 @@ from wildvidfit.analysis.body import KNEES, Groups, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import BARE_REDNESS, redness
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, blurred, depth, filled_across, grown, rounded, touching
+from wildvidfit.engines.drape.fields import around, blurred, closed, depth, filled_across, grown, rounded, touching
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import FLARE
-from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer
+from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer, loose_patches
 
 SUSPECTS = (Part.HANDS, Part.ARMS, Part.NECK, Part.FACE, Part.HAIR, Part.CARRIED, Part.BACKGROUND)
 SLIT = 0.04  # torso lengths; only scenery that is hemmed in so closely is suspect
@@ -55,13 +55,15 @@ def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
     return carried
 
 
-def _patches(parts: Labels, form: Form) -> Mask:
-    """Pieces of "top" that lie wholly on the lower garment: its pockets, rips or print."""
-    top = where(parts, Part.TOP) & (form.down > 0.7)
-    box = around(top, 0)
-    moored = ~where(parts[box], Part.TOP, Part.TROUSERS, Part.SKIRT, Part.LEGS) | (form.down[box] <= 0.7)
-    top[box] &= ~touching(grown(top[box], 1), moored)
-    return top
+def _strays(parts: Labels, form: Form) -> Mask:
+    """Pieces of "trousers" or "skirt" that lie wholly on the top, above the hips."""
+    lower = where(parts, Part.TROUSERS, Part.SKIRT)
+    box = around(lower, 0)
+    moored = ~where(parts[box], Part.TOP, Part.TROUSERS, Part.SKIRT, Part.CARRIED, Part.HANDS)
+    moored |= form.down[box] > 0.95
+    moored[-1] = True  # the frame may end there
+    lower[box] &= ~touching(grown(lower[box], 1), moored)
+    return lower
 
 
 def _pale_print(image: Pixels, parts: Labels, unit: float) -> Mask:
@@ -115,7 +117,7 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: 
         box = around(where(parts, *group), 0.1 * form.unit)
         near, cloth = parts[box], where(parts[box], *group)
         doubtful = where(near, *(part for part in SUSPECTS if reach[part])) & grown(cloth, 0.1 * form.unit)
-        doubtful &= (closed_in := ~grown(~grown(~where(near, Part.BACKGROUND), SLIT * form.unit), SLIT * form.unit))
+        doubtful &= (closed_in := closed(~where(near, Part.BACKGROUND), SLIT * form.unit))
         doubtful[doubtful] = _nearest_shade(_tints(image[box][doubtful]), shades) < reach.take(near[doubtful])
         scraps = around(doubtful, 0.03 * form.unit)
         # A speck of doubt is a shadow between fingers, and a speck amid doubt is cloth too.
@@ -124,7 +126,8 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: 
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     prints = _islands(parts, form.unit, wearer.wears_strap) | _pale_print(image, parts, form.unit)
     labels[prints | _specks(labels, form.unit)] = Part.DRESS if wearer.in_dress else Part.TOP
-    labels[_patches(labels, form)] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
+    labels[_strays(labels, form)] = Part.TOP
+    labels[loose_patches(labels, form)] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
         there = form.window(box := around(bare, 0))

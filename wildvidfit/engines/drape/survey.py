@@ -10,9 +10,9 @@ from scipy.ndimage import gaussian_filter1d
 from wildvidfit.analysis.body import CLOTHES, PALMS, SKIN, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import levels
-from wildvidfit.arrays import Floats, Labels, Pixels
+from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import blurred, depth, filled_across
+from wildvidfit.engines.drape.fields import around, blurred, depth, filled_across, grown, touching
 from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
@@ -80,6 +80,16 @@ def _is_coat(hem: float, in_dress: bool) -> bool:
     return hem > LONGEST_TOP and not in_dress
 
 
+def loose_patches(parts: Labels, form: Form) -> Mask:
+    """Pieces of "top" that hang from nothing: the lower garment's pockets, rips or print, and no coat's tails."""
+    top = where(parts, Part.TOP) & (form.down > 0.7)
+    box = around(top, 0)
+    moored = ~where(parts[box], *CLOTHES, Part.LEGS, Part.BACKGROUND) | (form.down[box] <= 0.7)
+    moored |= form.window(box).arm_gap < 0
+    top[box] &= ~touching(grown(top[box], 1), moored)
+    return top
+
+
 def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[float, float]:
     """The middle and half width of the trunk between two heights."""
     places = form.aside[trunk & (form.down > band[0]) & (form.down < band[1])]
@@ -142,11 +152,12 @@ def _measure(crop: Crop) -> dict[str, Any]:
     middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
     bodice = middle & (form.down < 0.6)
     upper_chest = (abs(form.aside) < 0.3) & (abs(form.down - 0.1) < 0.2)
-    top = form.down[middle & (parts == Part.TOP)]
-    if len(tails := form.down[(parts == Part.TOP) & (form.down > LONGEST_TOP + 0.1)]) > 0.06 * form.unit**2:
+    old_top = (parts == Part.TOP) & ~loose_patches(parts, form)
+    top = form.down[middle & old_top]
+    if len(tails := form.down[old_top & (form.down > LONGEST_TOP + 0.1)]) > 0.06 * form.unit**2:
         top = tails  # an open coat hangs only at the sides
     lower = form.down[middle & where(parts, Part.TROUSERS, Part.SKIRT)]
-    notch = filled_across((parts == Part.TOP) & ~beside) & middle & where(parts, Part.TROUSERS, Part.SKIRT)
+    notch = filled_across(old_top & ~beside) & middle & where(parts, Part.TROUSERS, Part.SKIRT)
     is_square_on = np.cos(facing) > 0.7
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     throat = (parts == Part.NECK) & (form.down < 0.3) & (abs(form.aside) < 0.3)

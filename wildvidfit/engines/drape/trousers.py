@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildvidfit.analysis.body import Part
+from wildvidfit.analysis.body import LEGS, Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.analysis.geometry import convex_hull
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import grown, profile, ramp
-from wildvidfit.engines.drape.form import Limb, apparent_width
+from wildvidfit.engines.drape.fields import chosen, grown, profile, ramp
+from wildvidfit.engines.drape.form import LEG_SHAPE, Limb, apparent_width
 from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.shading import creases
@@ -20,6 +20,8 @@ from wildvidfit.engines.drape.shading import creases
 CROTCH = 1.2  # below the shoulder joints
 THIGH = 0.8
 WIDEST = 0.2  # the half width of one leg's cloth
+EASE = 0.015  # between the closest cloth and the skin
+FOOT = 0.2  # how much of a shoe always shows, from its sole up
 
 
 def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask | None = None) -> Mask:
@@ -49,6 +51,15 @@ class LegPiece(NamedTuple):
     region: Mask
     across: Floats
     along: Floats
+    cut: Floats  # 0 past the hem, over which the region runs on a little
+
+
+def _ankle(canvas: Canvas, side: int, leg: Limb, shoe: Mask) -> float:
+    """Where along the leg long trousers end: never on the foot, wherever the ankle was guessed to be."""
+    if not shoe.any():
+        return 2
+    shin = np.linalg.norm(np.diff(canvas.form.pose.joints[LEGS[side][1:]], axis=0))
+    return float(np.clip(leg.along[shoe].max() - FOOT * canvas.unit / max(shin, 1), 1.7, 2))
 
 
 def _leg_pieces(
@@ -58,32 +69,40 @@ def _leg_pieces(
     form, wearer, unit, facing = canvas.form, canvas.wearer, canvas.unit, canvas.form.pose.facing
     (start, end), places = span, np.linspace(0, 1, ROWS)
     skin, old_trousers = grown(canvas.has(Part.LEGS), canvas.rim + 0.008 * unit), old & canvas.has(Part.TROUSERS)
+    shoes = canvas.has(Part.SHOES)
     # Old trousers have a seat of the right shape; a skirt has one only above the hips.
     room = profile(form.down, [0.8, 1], [0.1, 0.02]) + 0.1 * old_trousers
     aside = form.aside - np.float32(wearer.centre)
     seat = old & (form.down < np.where(old_trousers, CROTCH, 1.1)) & (abs(aside) < wearer.hips + room)
     on_hips = ramp(form.down, 1.4, 1) * np.float32(np.interp(abs(np.cos(facing)), [0.4, 0.8], [0, 1]))
     across_hips = aside / np.float32(wearer.hips + 0.02)
-    knee = np.clip(np.interp((1 - start) / (end - start), places, widths), 0.12 * unit, WIDEST * unit)
+    snuggest = (np.interp(1, *LEG_SHAPE) * wearer.build + EASE) * unit
+    knee = np.clip(np.interp((1 - start) / (end - start), places, widths), snuggest, WIDEST * unit)
     # They keep the old ones' outline, but not the ledge at the hem of shorts.
     slack = profile(form.down, [1.05, 1.35], [0.1, 0.01 if is_long and wearer.shows_legs else 0.1]) * unit
     for side, leg in enumerate(legs):
         along = (leg.along - start) / (end - start)
-        radius = np.clip(profile(along, places[::3], widths[::3]), leg.radius + 0.015 * unit, WIDEST * unit)
+        radius = np.clip(profile(along, places[::3], widths[::3]), leg.radius + EASE * unit, WIDEST * unit)
         lead = legs[1 - side].gap - leg.gap
         nearest, body = lead >= 0, (leg.gap < 0.012 * unit) & (leg.along > 0.15)
-        own = thigh(canvas, side, leg, knee, seat) | ((leg.distance < radius) & (leg.along > 0.9))
+        off_axis = chosen(leg.along > 2, abs(leg.aside), leg.distance)  # a tube's end is not round
+        shoe = shoes & (lead > -0.1 * unit) & (off_axis < 0.4 * unit) & (leg.along > 0.9)
+        own = thigh(canvas, side, leg, knee, seat) | ((off_axis < radius) & (leg.along > 0.9))
         own &= lead > -unit * 0.5 * np.sin(facing) ** 2  # wide legs press together, and do not overlap
-        own |= body | (nearest & (seat | skin | (old_trousers & (leg.gap < slack))))
+        off_leg = off_axis - leg.radius - 0.1 * unit * ramp(leg.along, 1.7, 2)  # a long hem spreads
+        own |= body | (nearest & (seat | skin | (old_trousers & (off_leg < slack))))
         across = np.clip(leg.aside / (radius + 0.03 * unit), -1.3, 1.3)
         bow = np.float32(0.05 / (end - start)) * np.minimum(np.square(across), 1) * ramp(along, 0.5, 1)
-        # Long trousers end on the shoes, wherever the ankle was guessed to be.
-        ends = (along + bow < 1) | (old & is_long)
-        region = own & ends & (nearest | (leg.along > 0.3)) & ~canvas.has(Part.SHOES)
+        hem = _ankle(canvas, side, leg, shoe) if is_long else end
+        to_hem = (hem - leg.along - bow * (end - start)) * np.float32(THIGH * unit)
+        own |= grown(shoe, canvas.rim) & nearest & (to_hem > 0) & is_long  # a boot or a sock goes inside
+        # Long trousers end no higher than the old cloth did, which may have hidden the feet.
+        cut = np.maximum(ramp(to_hem, -1, 1), grown(old, 1) & ~shoes & is_long)
+        region = own & ((to_hem > -0.08 * unit) | (cut > 0)) & (nearest | (leg.along > 0.3))
         # The two legs share one level waistband and one fly, whichever way each points.
         across += on_hips * ((2 * across_hips - form.outward(side)).clip(-1.08, 1.08) - across)
         along = along + on_hips * (((form.down - 1) / THIGH - start) / (end - start) - along)
-        yield LegPiece(region, across, along + bow)
+        yield LegPiece(region, across, along + bow, cut)
 
 
 def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: float, scale: float) -> None:
@@ -93,19 +112,20 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
     legs, is_long = fitted_legs(canvas), pattern.kind is Kind.TROUSERS
     start, end = (canvas.wearer.waist - 1) / THIGH, 2 if is_long else min((hem - 1) / THIGH, 1.1)
     pieces = list(_leg_pieces(canvas, legs, old, pattern.leg_widths * scale * 0.43 * unit, (start, end), is_long))
-    left_over = old & ~pieces[0].region & ~pieces[1].region
+    worn = [piece.region & (piece.cut > 0.5) for piece in pieces]
+    left_over = old & ~worn[0] & ~worn[1]
     if is_long:
         canvas.clear(left_over)
     else:
         bare_legs(canvas, left_over)
     from_behind, seam = np.cos(facing) < 0, inseam(canvas, legs)
     for side in (0, 1) if np.sin(facing) > 0 else (1, 0):
-        region, across, along = pieces[side]
+        region, across, along, cut = pieces[side]
         region &= ~over
         half = 0.5 if (side == 0) != from_behind else -0.5
         size = (scale * unit, (end - start) * THIGH * unit)
         colours = (pattern.back if from_behind else pattern.front).at(half + 0.46 * across, along, size)
         folds = creases(5, 13).at(across, along + 0.04 * across, (64, 192))
-        canvas.cast_shadow(region, canvas.has(Part.LEGS))
+        canvas.cast_shadow(worn[side] & ~over, canvas.has(Part.LEGS, Part.SHOES))
         roundness = np.minimum(np.square(across), 1) * ramp(form.down, 0.9, 1.3) + 3 * seam
-        canvas.lay_cloth(region, colours, roundness, folds, Part.TROUSERS)
+        canvas.lay_cloth(region, colours, roundness, folds, Part.TROUSERS, cut=cut)
