@@ -173,3 +173,11 @@ def test_a_sleeve_covers_a_shoulder_that_the_old_top_left_bare(sleeve):
     parts, image = crop.parts.copy(), crop.image.copy()
     parts[shoulder], image[shoulder] = Part.ARMS, np.median(image[parts == Part.ARMS], axis=0)
     assert shows(dressed(replace(crop, image=image, parts=parts), top(sleeve)), MAGENTA)[core(shoulder)].all()
+
+
+def test_white_cloth_keeps_its_highlights_in_a_bright_scene():
+    crop, white = crop_of(mannequin()), top()
+    white.image[:] = 255
+    crop.image[crop.parts == Part.BACKGROUND] = 255
+    cloth = dressed(crop, white)[core(crop.parts == Part.TOP)]
+    assert np.median(cloth) > 205 and (cloth == 255).mean() < 0.03

@@ -122,7 +122,8 @@ class Canvas:
         exposure = np.clip(0.3 + 0.7 * white.max() / 250, 0.45, 1) * (white / (white.max() + 1e-3) + 1e-3) ** 0.35
         gain = np.maximum(exposure - black / 255, 0.02)
         # Light cloth fills its own shadows; dark cloth shows its folds by sheen, which its dye does not absorb.
-        light = light * cv2.transform(colours, np.array([[-0.00057, -0.00111, -0.00022, 1.15]]))
+        darkness = cv2.transform(colours, np.array([[-0.00057, -0.00111, -0.00022, 1.15]]))
+        light = light * darkness + np.minimum(darkness - 0.75, 0)  # white needs room above it for its highlights
         shaded = cv2.multiply(colours + 14, cv2.merge([cv2.exp(light)] * 3))
         return cv2.transform(shaded, np.c_[np.diag(gain), black - 12 * gain])
 
