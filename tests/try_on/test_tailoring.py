@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dressed, lower, mannequin, shows, top
+from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
 
 from wildvidfit.analysis.body import HIPS, KNEES, SHOULDERS, Part
 from wildvidfit.analysis.garment.types import Kind, Landmark
@@ -181,3 +181,23 @@ def test_white_cloth_keeps_its_highlights_in_a_bright_scene():
     crop.image[crop.parts == Part.BACKGROUND] = 255
     cloth = dressed(crop, white)[core(crop.parts == Part.TOP)]
     assert np.median(cloth) > 205 and (cloth == 255).mean() < 0.03
+
+
+def test_dark_stripes_beside_long_hair_are_not_kept_as_its_teeth():
+    crop = crop_of(mannequin())
+    form = Form(crop.pose, crop.parts.shape[::-1])
+    lock = (abs(form.aside - 0.2) < 0.05) & (form.down > -0.3) & (form.down < 0.5)
+    teeth = (abs(form.aside - 0.2) < 0.12) & (abs(form.down - 0.3) < 0.015) & ~lock
+    parts, image = crop.parts.copy(), crop.image.copy()
+    parts[lock | teeth], image[lock | teeth] = Part.HAIR, 20
+    after = dressed(replace(crop, image=image, parts=parts), top())
+    assert shows(after, MAGENTA)[teeth & ~grown(lock, 4)].all() and (after[core(lock)] < 40).all()
+
+
+def test_a_cuff_beside_a_slim_waist_leaves_no_ledge_on_a_dress():
+    crop = crop_of(mannequin(sleeve=2), reach=((0.05, 0.1, -0.72),) * 2, elbow_lift=(0.9, 0.9))
+    form, parts, image = Form(crop.pose, crop.parts.shape[::-1]), crop.parts.copy(), crop.image.copy()
+    waist = (abs(form.down - 0.62) < 0.1) & (abs(form.aside) > 0.18) & (form.arm_gap > 0.03 * form.unit)
+    parts[waist], image[waist] = Part.BACKGROUND, WALL
+    after = dressed(replace(crop, image=image, parts=parts), dress())
+    assert shows(after, MAGENTA)[waist & (abs(form.aside) > 0.3) & (form.down < 0.66)].sum() < 40

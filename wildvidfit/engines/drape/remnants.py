@@ -6,7 +6,17 @@ from wildvidfit.analysis.body import KNEES, Groups, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import BARE_REDNESS, redness
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
-from wildvidfit.engines.drape.fields import around, blurred, closed, depth, filled_across, grown, rounded, touching
+from wildvidfit.engines.drape.fields import (
+    around,
+    blurred,
+    bridged_down,
+    closed,
+    depth,
+    filled_across,
+    grown,
+    rounded,
+    touching,
+)
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.shading import FLARE
 from wildvidfit.engines.drape.survey import LONG_SLEEVE, Wearer, loose_patches
@@ -90,6 +100,14 @@ def _specks(parts: Labels, unit: float) -> Mask:
     return specks
 
 
+def _teeth(parts: Labels, unit: float) -> Mask:
+    """Hair hangs. Thin level pieces of it, with the top above and below them, are dark stripes or tucks."""
+    hair = where(parts, Part.HAIR)
+    box = around(hair, 0.06 * unit)
+    hair[box] &= bridged_down(where(parts[box], Part.TOP, Part.DRESS), 0.06 * unit)
+    return hair
+
+
 def _nearest_shade(tints: Floats, shades: Floats) -> Floats:
     """The distance of each tint from the nearest of a dye's shades."""
     squares = np.square(shades).sum(1)[:, None] - 2 * shades @ tints.T
@@ -125,7 +143,8 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: 
         solid = (doubtful[scraps] | amid) & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     prints = _islands(parts, form.unit, wearer.wears_strap) | _pale_print(image, parts, form.unit)
-    labels[prints | _specks(labels, form.unit)] = Part.DRESS if wearer.in_dress else Part.TOP
+    prints |= _specks(labels, form.unit) | _teeth(labels, form.unit)
+    labels[prints] = Part.DRESS if wearer.in_dress else Part.TOP
     labels[_strays(labels, form)] = Part.TOP
     labels[loose_patches(labels, form)] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
     # Under long sleeves, bare arm that lies away from the arms is a pale print.

@@ -7,13 +7,14 @@ from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.collar import collar_outline
-from wildvidfit.engines.drape.fields import around, grown, profile, touching
+from wildvidfit.engines.drape.fields import around, closed, grown, profile, touching
 from wildvidfit.engines.drape.fit import Fit
 from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.lower import DRESS_WAIST
 from wildvidfit.engines.drape.pattern import Pattern
 
 ARMPIT = 0.24  # torso lengths below the shoulder joints
+SLIT = 0.05  # torso lengths; half the widest gap between a hanging sleeve and the trunk
 
 
 def trunk_outline(canvas: Canvas) -> tuple[Floats, Floats, Floats]:
@@ -62,11 +63,11 @@ def new_trunk(
     trunk |= old_sleeves & grown(trunk, 2) & ~uncovered & (down < ARMPIT)  # or the seam would gape
     # A sleeve that hung over the trunk becomes part of it, and so must the slit between them.
     if (hung_over := uncovered & (flank := inside & (down > ARMPIT))).any():
-        trunk |= grown(hung_over, 0.15 * unit) & flank & scenery
+        trunk |= grown(hung_over, 0.15 * unit) & closed(trunk, SLIT * unit) & flank & scenery
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
     trunk |= grown(trunk, 1 + pattern.ease * unit) & scenery
     bulk = _bulk(canvas, pattern, trunk, trunk_gap)
     if uncovered.any():  # the far edge of a wide cuff goes with its sleeve
-        bulk |= trunk & (down < 1.1) & ~touching(trunk, trunk_gap < 0.15 * unit)
+        bulk |= trunk & (down < 1.1) & ~touching(trunk, (trunk_gap < 0.15 * unit) & ~grown(uncovered, 2 * canvas.rim))
     collar = collar_outline(canvas, pattern, fit)
     return (trunk & ~bulk) | collar, bulk & ~collar

@@ -9,7 +9,7 @@ from wildvidfit.engines.drape.arms import SIDES, Arm
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.coat import uncover_below
 from wildvidfit.engines.drape.collar import shade_under_collar
-from wildvidfit.engines.drape.fields import around, filled_across, grown, profile, ramp, rounded
+from wildvidfit.engines.drape.fields import around, bridged_down, filled_across, grown, profile, ramp, rounded
 from wildvidfit.engines.drape.fit import SAME_HEM, Fit
 from wildvidfit.engines.drape.form import DEPTH
 from wildvidfit.engines.drape.legs import bare_legs
@@ -67,6 +67,7 @@ def _top_outline(canvas: Canvas, fit: Fit, trunk: Mask, across: Floats, down: Fl
     old &= (down > 0.5) & (down < fit.hem + 0.25)
     if wearer.is_open:  # the new hem has no notch
         old |= filled_across(old) & trunk
+        cloth |= bridged_down(old | cloth, 0.2 * canvas.unit) & trunk & (down > 0.5)  # a hand may hide one panel
     return cloth | (grown(old, canvas.rim) & ~canvas.has(Part.ARMS, Part.BACKGROUND))
 
 
