@@ -58,7 +58,7 @@ def _ankle(canvas: Canvas, side: int, leg: Limb, shoe: Mask) -> float:
     """Where along the leg long trousers end: never on the foot, wherever the ankle was guessed to be."""
     if not shoe.any():
         return 2
-    shin = np.linalg.norm(np.diff(canvas.form.pose.joints[LEGS[side][1:]], axis=0))
+    shin = float(np.linalg.norm(np.diff(canvas.form.pose.joints[LEGS[side][1:]], axis=0)))
     return float(np.clip(leg.along[shoe].max() - FOOT * canvas.unit / max(shin, 1), 1.7, 2))
 
 
