@@ -1,4 +1,4 @@
-# The shipped analyser's last stage, on a GPU. checkpoints/analyser.md describes it.
+# A wider, steadier analyser for a GPU to train. Give it teacher=FILE. checkpoints/analyser.md describes it.
 extends: analyser_tuning
 adapted_blocks: 12
 rank: 48

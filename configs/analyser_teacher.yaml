@@ -1,4 +1,4 @@
-# The analyser on DINOv2-large: too slow to ship, but it teaches the one that does. It needs a GPU.
+# The analyser on DINOv2-large: too slow to ship, but it can teach analyser_pupil. It needs a GPU.
 extends: analyser_tuning
 backbone: large
 adapted_blocks: 20

@@ -26,7 +26,9 @@ def choose_device(name: str = "auto") -> torch.device:
 def one_core_spared() -> Iterator[None]:
     """Torch's threads wait for one another at every layer, so sharing a core with other work slows them all."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(threads - 1, 1))
+    # In fp32 the network is most of the work: of only two cores, the spared one would stand idle.
+    needs_both = threads == 2 and fast_dtype(torch.device("cpu")) is torch.float32
+    torch.set_num_threads(threads if needs_both else max(threads - 1, 1))
     try:
         yield
     finally:

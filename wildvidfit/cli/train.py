@@ -39,7 +39,8 @@ def train_command(
     """Train a model. After Ctrl-C or a kill, the same command resumes.
 
     The recipes are paper, small, mini, catvton_lora, emasc, autoencoder, videomae, analyser, garment, keytailor,
-    keytailor-1.3b and keytailor-small.
+    keytailor-1.3b and keytailor-small. The analyser's later stages are analyser_further, analyser_tuning,
+    analyser_teacher and analyser_pupil.
     """
     try:
         from wildvidfit.training.loop import train
