@@ -180,3 +180,14 @@ def test_a_patch_of_skirt_that_is_taken_for_the_top_does_not_make_it_a_coat():
     patch = skirt & (form.down > 1.45) & (form.aside > 0)
     after = dressed(replace(crop, parts=np.where(patch, np.uint8(Part.TOP), crop.parts)), top())
     assert patch.sum() > 0.1 * form.unit**2 and (after == crop.image)[skirt & (form.down > 1.45)].all()
+
+
+def test_trousers_do_not_take_their_width_from_a_bulky_top_that_hides_the_hips():
+    crop = crop_of(mannequin(sleeve=2))
+    form = form_of(crop)
+    fur = (form.down > 0.3) & (form.down < 1.28) & (abs(form.aside) < 0.58) & (crop.parts != Part.HANDS)
+    plain, under_fur = (
+        shows(dressed(each, lower(Kind.TROUSERS)), MAGENTA)[abs(form.down - 1.4) < 0.05].sum()
+        for each in (crop, wearing(crop, fur, Part.TOP, OLD_TOP))
+    )
+    assert under_fur < 1.08 * plain

@@ -227,7 +227,7 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
         "span": span,
         "chest": chest,
         "seat": seat,
-        "hips": min(seat, thighs),
+        "hips": min(seat, thighs if np.isfinite(thighs) else 0.56 * span),  # a long top hides them, and is wider
         "collar": float(np.clip(usual("collar", -0.19) - 0.02, -0.22, -0.15)),  # any higher is a hood
         "neckline": usual("neckline", np.nan),
         "hem": hem,
