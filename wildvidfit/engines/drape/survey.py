@@ -85,8 +85,9 @@ def loose_patches(parts: Labels, form: Form) -> Mask:
     top = where(parts, Part.TOP) & (form.down > 0.7)
     box = around(top, 0)
     moored = ~where(parts[box], *CLOTHES, Part.LEGS, Part.BACKGROUND) | (form.down[box] <= 0.7)
-    moored |= form.window(box).arm_gap < 0
     top[box] &= ~touching(grown(top[box], 1), moored)
+    if top.any():  # it may be a sleeve that comes back into the frame
+        top[box] &= ~touching(top[box], form.window(box).arm_gap < 0)
     return top
 
 
