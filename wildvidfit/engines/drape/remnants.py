@@ -146,7 +146,8 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: 
     prints |= _specks(labels, form.unit) | _teeth(labels, form.unit)
     labels[prints] = Part.DRESS if wearer.in_dress else Part.TOP
     labels[_strays(labels, form)] = Part.TOP
-    labels[loose_patches(labels, form)] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
+    patches = loose_patches(labels, form) & (form.down > 1.15)  # any higher, a swinging hem would flicker
+    labels[patches] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():
         there = form.window(box := around(bare, 0))
