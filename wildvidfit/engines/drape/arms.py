@@ -109,9 +109,8 @@ class Arm:
         sleeve = self._kept_sleeve | (grown(self._kept_sleeve, canvas.rim) & canvas.has(Part.ARMS))
         sleeve |= grown(self._kept_sleeve, 1 + pattern.ease * canvas.unit) & canvas.has(Part.BACKGROUND)
         # One shoulder may be bare, or one old sleeve shorter than the other.
-        if (
-            gaps := self.bare & (self._limb.along < min(pattern.sleeve_length, canvas.wearer.sleeve) - SAME_CUFF)
-        ).any():
+        gaps = self.bare & (self._limb.along < min(pattern.sleeve_length, canvas.wearer.sleeve) - SAME_CUFF)
+        if gaps.any():
             sleeve |= grown(gaps, 0.02 * canvas.unit)
         if self._is_shorter(pattern):
             return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)

@@ -70,6 +70,8 @@ def _leg_pieces(
     (start, end), places = span, np.linspace(0, 1, ROWS)
     skin, old_trousers = grown(canvas.has(Part.LEGS), canvas.rim + 0.008 * unit), old & canvas.has(Part.TROUSERS)
     shoes = canvas.has(Part.SHOES)
+    # Long trousers end no higher than the old cloth did, which may have hidden the feet.
+    never_cut = grown(old, 1) & ~shoes & is_long
     # Old trousers have a seat of the right shape; a skirt has one only above the hips.
     room = profile(form.down, [0.8, 1], [0.1, 0.02]) + 0.1 * old_trousers
     aside = form.aside - np.float32(wearer.centre)
@@ -96,8 +98,7 @@ def _leg_pieces(
         hem = _ankle(canvas, side, leg, shoe) if is_long else end
         to_hem = (hem - leg.along - bow * (end - start)) * np.float32(THIGH * unit)
         own |= grown(shoe, canvas.rim) & nearest & (to_hem > 0) & is_long  # a boot or a sock goes inside
-        # Long trousers end no higher than the old cloth did, which may have hidden the feet.
-        cut = np.maximum(ramp(to_hem, -1, 1), grown(old, 1) & ~shoes & is_long)
+        cut = np.maximum(ramp(to_hem, -1, 1), never_cut)
         region = own & ((to_hem > -0.08 * unit) | (cut > 0)) & (nearest | (leg.along > 0.3))
         # The two legs share one level waistband and one fly, whichever way each points.
         across += on_hips * ((2 * across_hips - form.outward(side)).clip(-1.08, 1.08) - across)
