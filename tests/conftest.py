@@ -1,5 +1,13 @@
+import os
+
 import pytest
 from accelerate.state import AcceleratorState
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """The workers share the cores, and torch's threads spin while they wait for one."""
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(autouse=True)
