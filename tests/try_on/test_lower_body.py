@@ -144,11 +144,12 @@ def test_trousers_spare_shoes_when_the_ankles_are_guessed_too_low():
     assert shows(after, MAGENTA)[core(crop.parts == Part.SHOES)].mean() < 0.25
 
 
-def test_trousers_reach_the_floor_where_the_old_ones_hid_the_feet():
+def test_trousers_end_on_shoes_where_the_old_ones_hid_the_feet():
     crop = crop_of(mannequin())
     feet = where(crop.parts, Part.SHOES, Part.LEGS)
     after = dressed(wearing(crop, feet, Part.TROUSERS, OLD_LOWER), lower(Kind.TROUSERS))
-    assert shows(after, MAGENTA)[core(feet)].mean() > 0.9
+    is_shoe = after.max(2) < 90
+    assert (shows(after, MAGENTA) | is_shoe)[core(feet)].mean() > 0.7 and is_shoe[core(feet)].mean() > 0.4
 
 
 def test_slim_trousers_have_no_step_at_the_knee():
@@ -191,3 +192,31 @@ def test_trousers_do_not_take_their_width_from_a_bulky_top_that_hides_the_hips()
         for each in (crop, wearing(crop, fur, Part.TOP, OLD_TOP))
     )
     assert under_fur < 1.08 * plain
+
+
+def test_a_hip_pocket_under_a_short_top_is_not_left_on_new_trousers():
+    crop = crop_of(mannequin())
+    form = form_of(crop)
+    crop = wearing(crop, (crop.parts == Part.TOP) & (form.down > 0.75) & (form.arm_gap > 0), Part.TROUSERS, OLD_LOWER)
+    pocket = (abs(form.down - 1.03) < 0.08) & (abs(form.aside - 0.12) < 0.09)
+    after = dressed(replace(crop, parts=np.where(pocket, np.uint8(Part.TOP), crop.parts)), lower(Kind.TROUSERS))
+    assert shows(after, MAGENTA)[pocket].all()
+
+
+def test_crossed_legs_have_no_dark_band_where_they_cross():
+    crop = crop_of(mannequin(below="skirt"), legs=((0.15, -0.22, 0), (-0.1, -0.22, 0)))
+    after, form = dressed(crop, lower(Kind.TROUSERS)), form_of(crop)
+    cloth, light = core(shows(after, MAGENTA)), after.astype(int).sum(2)
+    rows = [np.median(light[cloth & (abs(form.down - down) < 0.02)]) for down in np.arange(1.7, 2.3, 0.04)]
+    assert form.place(ANKLES)[0][0] < form.place(ANKLES)[0][1] and min(rows) > 0.85 * np.median(rows)
+
+
+def test_a_striped_skirt_runs_on_where_an_open_coat_hid_it():
+    crop = crop_of(mannequin(sleeve=2, below="skirt"))
+    form, yellow = form_of(crop), (220, 200, 20)
+    stripes = np.broadcast_to(np.arange(len(crop.parts))[:, None] // 8 % 2 > 0, crop.parts.shape)
+    crop = wearing(crop, (crop.parts == Part.SKIRT) & stripes, Part.SKIRT, yellow)
+    fronts = (crop.parts == Part.SKIRT) & (abs(form.aside) > 0.09) & (form.down < 1.65)
+    after = dressed(wearing(crop, fronts, Part.TOP, OLD_TOP), top())
+    bared = fronts & (form.down > 1.3) & (form.down < 1.55) & (abs(form.aside) < 0.25)
+    assert np.mean(shows(after, yellow)[bared] == stripes[bared]) > 0.8

@@ -84,3 +84,13 @@ def test_a_puffers_padding_does_not_pass_to_the_new_top():
     image[padding], parts[padding] = OLD_TOP, Part.TOP
     after = dressed(replace(crop, image=image, parts=parts), top("long"))
     assert not shows(after, OLD_TOP).any() and shows(after, MAGENTA)[padding].mean() < 0.6
+
+
+def test_a_fur_hat_that_was_taken_for_the_top_keeps_its_shape():
+    crop = crop_of(mannequin())
+    form = Form(crop.pose, crop.parts.shape[::-1])
+    hat = (abs(form.down + 0.5) < 0.17) & (abs(form.aside - 0.27) < 0.13)
+    parts, image = crop.parts.copy(), crop.image.copy()
+    parts[hat], image[hat] = Part.HAIR, (120, 80, 40)
+    parts[scrap := ~grown(~hat, 6)] = Part.TOP
+    assert (dressed(replace(crop, image=image, parts=parts), top())[scrap] == image[scrap]).all()

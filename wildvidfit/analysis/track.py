@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from threading import Lock
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from wildvidfit.ahead import ahead
 from wildvidfit.analysis.analyser import Person
 from wildvidfit.analysis.body import Pose
 from wildvidfit.analysis.carry import Link, Motion, carried
+from wildvidfit.analysis.feet import moves_to_feet
 from wildvidfit.analysis.follow import Stretch
 from wildvidfit.analysis.geometry import View, mask_bounds, transformed
 from wildvidfit.analysis.legs import on_their_labels
@@ -21,6 +23,7 @@ from wildvidfit.analysis.vote import Labelled, voted
 from wildvidfit.arrays import Labels, Pixels
 
 LONGEST_TORSO = 280  # pixels at which labels are kept; finer than this, the analyser has nothing to add
+PEEKING = 2  # frames over which a leg goes to a foot that has come out from under a skirt
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,18 @@ class Track:
         return Record(frame.seen.pose, shot, frame.view, (self._file.seek(0, 2), self._file.write(data)))
 
     def _steady(self, shot: list[Observation]) -> None:
-        if shot:
-            for index, pose in enumerate(steady_poses(shot), len(self.records) - len(shot)):
-                if record := self.records[index]:
-                    seen = on_their_labels(pose.moved(record.view.from_source), self.labels(record))
-                    self.records[index] = replace(record, pose=seen.moved(record.view.to_source))
+        if not shot:
+            return
+        records, moves = [], []
+        for record, pose in zip(filter(None, self.records[-len(shot) :]), steady_poses(shot), strict=True):
+            seen = on_their_labels(pose.moved(record.view.from_source), labels := self.labels(record))
+            records.append(replace(record, pose=seen.moved(record.view.to_source)))
+            moves.append(moves_to_feet(seen, labels) / record.view.scale)
+        moves = gaussian_filter1d(moves, PEEKING, axis=0, mode="nearest")
+        self.records[-len(shot) :] = [
+            replace(record, pose=replace(record.pose, joints=record.pose.joints + move))
+            for record, move in zip(records, moves, strict=True)
+        ]
 
     def extend(self, stretches: Iterable[Stretch], advance: Callable[[int], None]) -> None:
         shot: list[Observation] = []

@@ -12,6 +12,7 @@ from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, depth, grown, joined, profile, ramp, touching, within
 from wildvidfit.engines.drape.flesh import ARM, taper, within_outline
 from wildvidfit.engines.drape.form import ARMS, Limb
+from wildvidfit.engines.drape.hands import lay_missing_hand, way_to_hand
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
 from wildvidfit.engines.drape.skin import lay_skin, limb_light, under_hem
@@ -135,15 +136,13 @@ class Arm:
         self._canvas.clear((self.uncovered(pattern) | surplus) & ((self._trunk_gap >= 0) | self._past_hem))
         self._kept_sleeve = self.old_sleeve & ~surplus
 
-    def _flesh(self, length: float, uncovered: Mask, cleared: Mask, real: Mask) -> Mask:
+    def _flesh(self, length: float, uncovered: Mask, cleared: Mask, cuff: Mask, real: Mask) -> Mask:
         """The arm that is drawn, from a cuff at that `length` to the `real` skin."""
         canvas, limb, unit = self._canvas, self._fitted, self._canvas.unit
-        wrist, palm = canvas.form.pose.joints[[WRISTS[self._index], PALMS[self._index]]].round().astype(int).tolist()
-        to_hand = cv2.line(np.zeros(uncovered.shape, np.uint8), wrist, palm, 1, max(round(0.09 * unit), 1)).view(bool)
         # An upper arm lies inside its old sleeve, wherever its joints were guessed to be.
         solid = (limb.gap < 0) & (~where(canvas.crop.parts, Part.BACKGROUND) | (limb.along > 1.1))
         solid &= (limb.along < 1.4) | grown(uncovered, 0.05 * unit)
-        flesh = joined(solid | (to_hand & uncovered), real, 0.2 * unit)
+        flesh = joined(solid | cuff, real, 0.2 * unit)
         flesh &= (self._unhidden | cleared) & (limb.along > length - 0.1 if length else self._reach < 0.02 * unit)
         return flesh & grown(uncovered, 0.07 * unit) & (~real | grown(self.old_sleeve, 2 * canvas.rim))
 
@@ -152,8 +151,11 @@ class Arm:
         # Wherever old cloth has gone, the trunk hides nothing: that may be all that shows of a far arm.
         cleared = canvas.has(Part.BACKGROUND) & where(canvas.crop.parts, Part.TOP, Part.DRESS)
         uncovered = self.uncovered(pattern) | (cleared & (limb.gap < 0.05 * unit))
+        cuff = way_to_hand(canvas, self._index) & where(canvas.crop.parts, Part.TOP, Part.DRESS)
+        uncovered |= cuff & (self.old_sleeve & cuff).any()
+        cuff &= uncovered
         real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
-        flesh = self._flesh(pattern.sleeve_length, uncovered, cleared, real)
+        flesh = self._flesh(pattern.sleeve_length, uncovered, cleared, cuff, real)
         wrist = canvas.form.pose.joints[WRISTS[self._index]].round().astype(int).tolist()
         at_wrist = cv2.circle(np.zeros(real.shape, np.uint8), wrist, round(0.11 * unit), 1, -1).view(bool)
         ring = (real & (at_wrist | ~canvas.in_front)) * under_hem(uncovered & (limb.along < 2.1), Part.ARMS, unit)
@@ -165,6 +167,8 @@ class Arm:
         canvas.release(ring > 0)
         light = limb_light(limb, Part.ARMS, canvas.form.outward(self._index))
         lay_skin(canvas, np.maximum(cover, ring), light, Part.ARMS)
+        at_end = flesh & (abs(limb.along - 1.97) < 0.08) & ~canvas.in_front
+        lay_missing_hand(canvas, self._index, at_end, ~(self._unhidden | cleared))
 
     def draw(self, pattern: Pattern) -> None:
         canvas, limb, length = self._canvas, self._limb, pattern.sleeve_length

@@ -2,12 +2,13 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from wildvidfit.analysis.body import LEGS, Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fabric import reflected
-from wildvidfit.engines.drape.fields import depth, filled_across, grown, ramp, spread
+from wildvidfit.engines.drape.fields import blurred, depth, filled_across, grown, ramp, spread
 from wildvidfit.engines.drape.form import Limb
 from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
 from wildvidfit.engines.drape.lower import SHORTEST
@@ -38,7 +39,26 @@ def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats
     x, y = (np.interp(along, range(3), axis).astype(np.float32) for axis in joints.T)
     reach = 0.05 * canvas.unit  # further out lie the leg's own shadow and the gap beside it
     x += reflected(leg.aside + reach, 2 * reach).astype(np.float32) - reach
-    return cv2.remap(cloth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    repeated = cv2.remap(cloth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    # A short stretch's wrinkles would come back so often that they made a pattern.
+    detail = float(np.interp(last - first, [0.08, 0.3], [0.25, 1]))
+    return cv2.addWeighted(repeated, detail, blurred(repeated, 0.08 * canvas.unit), 1 - detail, 0)
+
+
+def _mirrored_aside(cloth: Floats, seen: Mask, unit: float) -> tuple[Floats, Floats]:
+    """A skirt that shows between a coat's fronts, repeated to each side; and how far each row shows enough for that."""
+    seen = ~grown(~filled_across(seen), 0.02 * unit)
+    rows, columns = np.indices(seen.shape, np.float32)
+    shows, widths = seen.any(1), seen.sum(1)
+    if not shows.any():
+        return cloth, np.zeros_like(rows)
+    left, width = (
+        gaussian_filter1d(np.interp(rows[:, 0], rows[shows, 0], each[shows]), 0.02 * unit)[:, None]
+        for each in (seen.argmax(1), widths - 1)
+    )
+    places = (left + reflected(columns - left, width)).astype(np.float32)
+    enough = ramp(gaussian_filter1d(widths / unit, 0.02 * unit), 0.04, 0.1)[:, None]
+    return cv2.remap(cloth, places, rows, cv2.INTER_LINEAR), np.repeat(enough, seen.shape[1], 1).astype(np.float32)
 
 
 def _legs_cloth(canvas: Canvas, side: int, leg: Limb, lower: Mask) -> Mask:
@@ -76,4 +96,8 @@ def uncover_below(canvas: Canvas, coat: Mask) -> None:
         light = 1 - 0.3 * np.minimum(np.square(across), 1) * ramp(form.down, 1, 1.4) + 0.0016 * (folds - 128)
         light -= seam
         cover = np.maximum(covered & shape & ~past_hem, fading * (leg.gap <= form.legs[1 - side].gap))
-        canvas.lay(cover, _mirrored_up(canvas, side, cloth, lower) * light[..., None], Part.TROUSERS)
+        colours = _mirrored_up(canvas, side, cloth, lower)
+        if not in_trousers:
+            level, share = _mirrored_aside(cloth, lower, unit)
+            colours = cv2.blendLinear(level, colours, share, 1 - share)
+        canvas.lay(cover, colours * light[..., None], Part.TROUSERS)

@@ -18,6 +18,7 @@ from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.cling import Cling
 from wildvidfit.engines.drape.lower import put_on_lower
 from wildvidfit.engines.drape.pattern import Pattern, draft
+from wildvidfit.engines.drape.shoes import shoe_hidden_feet
 from wildvidfit.engines.drape.survey import Wearer, survey
 from wildvidfit.engines.drape.upper import put_on_upper
 from wildvidfit.engines.drape.workers import shared_out
@@ -56,6 +57,8 @@ def _fittings(crops: Iterable[Crop]) -> Iterator[tuple[Crop, Wearer, Backdrop, F
 def _dressed(crop: Crop, wearer: Wearer, backdrop: Backdrop, slide: Floats, patterns: list[Pattern]) -> Patch:
     only_top = all(pattern.kind.category is Category.UPPER for pattern in patterns)
     canvas = Canvas(crop, wearer, backdrop, slide, [(Part.TOP, Part.DRESS)] if only_top else GARMENT_GROUPS)
+    if not only_top:
+        shoe_hidden_feet(canvas)
     for pattern in patterns:
         if pattern.kind.category is Category.LOWER:
             put_on_lower(canvas, pattern, with_top=len(patterns) > 1)

@@ -63,6 +63,11 @@ def touching(mask: Mask, seeds: Mask) -> Mask:
     return seeded.take(pieces)
 
 
+def adrift(mask: Mask, moorings: Mask, reach: float = 1) -> Mask:
+    """Those pieces of a mask that have no mooring within reach."""
+    return mask & ~touching(grown(mask, reach), moorings)
+
+
 def filled_across(mask: Mask) -> Mask:
     """Each row, from its first pixel of the mask to its last."""
     columns, mirrored = np.arange(mask.shape[1], dtype=np.int16), cv2.flip(mask.view(np.uint8), 1).view(bool)

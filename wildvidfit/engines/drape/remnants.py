@@ -7,6 +7,7 @@ from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import BARE_REDNESS, redness
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.drape.fields import (
+    adrift,
     around,
     blurred,
     bridged_down,
@@ -54,14 +55,14 @@ def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
     return np.where(parts == Part.DRESS, np.where(below, np.uint8(Part.SKIRT), np.uint8(Part.TOP)), parts)
 
 
-def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
-    """Things "carried" that lie wholly on the old top and hang from nothing: a print, a lapel, or a badge whose cord
+def _islands(parts: Labels, cloth: tuple[Part, ...], unit: float, wears_strap: bool) -> Mask:
+    """Things "carried" that lie wholly on that cloth and hang from nothing: a print, a lapel, or a badge whose cord
     is unseen. A strap that shows in most frames may have gaps in some."""
     if (carried := where(parts, Part.CARRIED)).any():
         reach = (0.06 if wears_strap else 0.03) * unit
         box = around(carried, reach)
-        held = ~where(parts[box], Part.CARRIED, Part.TOP, Part.DRESS) | (depth(carried[box]) > BAG * unit)
-        carried[box] &= ~touching(grown(carried[box], reach), held)
+        held = ~where(parts[box], Part.CARRIED, *cloth) | (depth(carried[box]) > BAG * unit)
+        carried[box] = adrift(carried[box], held, reach)
     return carried
 
 
@@ -72,8 +73,27 @@ def _strays(parts: Labels, form: Form) -> Mask:
     moored = ~where(parts[box], Part.TOP, Part.TROUSERS, Part.SKIRT, Part.CARRIED, Part.HANDS)
     moored |= form.down[box] > 0.95
     moored[-1] = True  # the frame may end there
-    lower[box] &= ~touching(grown(lower[box], 1), moored)
+    lower[box] = adrift(lower[box], moored)
     return lower
+
+
+def _hat_scraps(parts: Labels, form: Form) -> Mask:
+    """Pieces of "top" amid the hair, above the chin: a fur hat or a ribbon, which is not taken off with a hood."""
+    top = where(parts, Part.TOP, Part.DRESS) & (form.down < -0.2)
+    box = around(top, 0)
+    top[box] = adrift(top[box], (form.down[box] >= -0.2) | where(parts[box], Part.ARMS, Part.HANDS))
+    top[box] &= touching(grown(top[box], 1), where(parts[box], Part.HAIR))
+    return top
+
+
+def _cuffs(parts: Labels, form: Form) -> Mask:
+    """Thin pieces of "shoe" that lie up the leg, apart from both feet: a turn-up, or the top of a sock."""
+    if (shoes := where(parts, Part.SHOES)).any():
+        there = form.window(box := around(shoes, 0))
+        on_shin = np.logical_or(*((leg.along < 1.95) & (leg.gap < 0.1 * form.unit) for leg in there.legs))
+        shoes[box] = adrift(shoes[box], shoes[box] & (~on_shin | (depth(shoes[box]) > 0.045 * form.unit)))
+        shoes[box] &= touching(grown(shoes[box], 1), where(parts[box], Part.TROUSERS))
+    return shoes
 
 
 def _pale_print(image: Pixels, parts: Labels, unit: float) -> Mask:
@@ -142,11 +162,15 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: 
         amid = (blurred(doubtful[scraps], 0.02 * form.unit) > 0.3) & where(near[scraps], *SUSPECTS) & closed_in[scraps]
         solid = (doubtful[scraps] | amid) & rounded(doubtful[scraps] | cloth[scraps], 0.012 * form.unit)
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
-    prints = _islands(parts, form.unit, wearer.wears_strap) | _pale_print(image, parts, form.unit)
-    prints |= _specks(labels, form.unit) | _teeth(labels, form.unit)
+    prints = _islands(parts, (Part.TOP, Part.DRESS), form.unit, wearer.wears_strap)
+    prints |= _pale_print(image, parts, form.unit) | _specks(labels, form.unit) | _teeth(labels, form.unit)
     labels[prints] = Part.DRESS if wearer.in_dress else Part.TOP
     labels[_strays(labels, form)] = Part.TOP
-    patches = loose_patches(labels, form) & (form.down > 1.15)  # any higher, a swinging hem would flicker
+    labels[_hat_scraps(labels, form)] = Part.HAIR
+    # Any higher, a swinging hem would flicker.
+    patches = loose_patches(labels, form) & (form.down > min(wearer.hem + 0.15, 1.15))
+    if any(Part.TROUSERS in group for group in groups):
+        patches |= _cuffs(labels, form) | _islands(labels, (Part.TROUSERS, Part.SKIRT), form.unit, wearer.wears_strap)
     labels[patches] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():

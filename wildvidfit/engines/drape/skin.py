@@ -87,7 +87,7 @@ def _tone(canvas: Canvas, region: Mask, part: Part) -> tuple[Floats, Floats | fl
     return cv2.blendLinear(spread(canvas.crop.image, real), tone, nearness, 1 - nearness), ramp(away, 0.01, 0.12)
 
 
-def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part) -> None:
+def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part, softness: float = 0.012) -> None:
     """`light` is the factor on the tone, from the body's own shape."""
     if not (region := cover > 0).any():
         return
@@ -96,7 +96,7 @@ def lay_skin(canvas: Canvas, cover: Mask | Floats, light: Floats, part: Part) ->
     body = blurred(region | canvas.has(*SKIN), 0.04 * unit)
     # Light comes from above, and from the side that the face shows.
     slope = cv2.Sobel(body, -1, 0, 1) - np.float32(canvas.wearer.side_light) * cv2.Sobel(body, -1, 1, 0)
-    light = blurred(light[box], 0.012 * unit)  # flesh has no sharp crease where a limb folds
+    light = blurred(light[box], softness * unit)  # flesh has no sharp crease where a limb folds
     light = np.maximum(light + 0.6 * blurred(canvas.shading.light, 0.03 * unit) + 0.002 * unit * slope, 0.3)
     haze = min(canvas.wearer.haze, float(canvas.wearer.skin.min()))
     tone, unshaded = _tone(canvas, region, part)

@@ -12,7 +12,7 @@ from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.base import Crop
-from wildvidfit.engines.drape.fields import around, blurred, depth, filled_across, grown, touching
+from wildvidfit.engines.drape.fields import adrift, around, blurred, depth, filled_across, touching
 from wildvidfit.engines.drape.form import Form, apparent_width
 
 SURVEY_TORSO = 45  # pixels
@@ -24,7 +24,7 @@ LONGEST_TOP = 1.3  # an old top that ends lower is a coat, and is taken off belo
 PADDED = 1.3  # a top so much wider at its hem than the thighs under it is a puffer or a fur
 FOREARM = 0.08  # its usual radius
 BARE_LEGS = 0.15  # square torso lengths; less is an ankle in shadow, or a sock
-USUAL_SKIN = np.array([200, 155, 130])
+USUAL_SKIN, USUAL_SHOES = np.array([200, 155, 130]), np.array([34, 30, 30])
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Wearer:
     hands_seen: Floats  # 0 to 1: left, right
     skin: Floats
     legs: Floats  # their colour, bare or in tights
+    shoes: Floats
     black: float
     white: Floats
 
@@ -85,7 +86,7 @@ def loose_patches(parts: Labels, form: Form) -> Mask:
     top = where(parts, Part.TOP) & (form.down > 0.7)
     box = around(top, 0)
     moored = ~where(parts[box], *CLOTHES, Part.LEGS, Part.BACKGROUND) | (form.down[box] <= 0.7)
-    top[box] &= ~touching(grown(top[box], 1), moored)
+    top[box] = adrift(top[box], moored)
     if top.any():  # it may be a sleeve that comes back into the frame
         top[box] &= ~touching(top[box], form.window(box).arm_gap < 0)
     return top
@@ -166,6 +167,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
     hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
     forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
     skin, legs = _tones(image, parts, form.unit)
+    shoes = image[parts == Part.SHOES]
     black, white = levels(crop.image)
     softness, grain = _softness_and_grain(crop)
     return {
@@ -194,6 +196,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
         ],
         "skin": skin,
         "legs": legs,
+        "shoes": np.percentile(shoes, 25, axis=0) if len(shoes) > 0.02 * form.unit**2 else np.full(3, np.nan),
         "black": black,
         "white": white,
     }
@@ -258,6 +261,7 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
         "hands_seen": _smoothed(table["hands_seen"], frames, 3),
         "skin": _smoothed(table["skin"], frames, 3, USUAL_SKIN),
         "legs": _smoothed(table["legs"], frames, 8, USUAL_SKIN),
+        "shoes": _smoothed(table["shoes"], frames, 20, USUAL_SHOES),
         "black": _smoothed(table["black"], frames, 1.5),
         "white": _smoothed(table["white"], frames, 5),
     }

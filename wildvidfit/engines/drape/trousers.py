@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildvidfit.analysis.body import LEGS, Part
+from wildvidfit.analysis.body import ANKLES, LEGS, Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.analysis.geometry import convex_hull
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import chosen, grown, profile, ramp
-from wildvidfit.engines.drape.form import LEG_SHAPE, Limb, apparent_width
+from wildvidfit.engines.drape.form import LEG_SHAPE, Form, Limb, apparent_width
 from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
 from wildvidfit.engines.drape.shading import creases
@@ -40,10 +40,17 @@ def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask |
     return convex_hull(own | ((abs(leg.along - 1) < 0.08) & (leg.distance < knee_radius)))
 
 
+def _crossing(form: Form) -> float:
+    """0 to 1: how far, seen square on, one shin passes over the other."""
+    apart = float(np.subtract(*form.place(ANKLES)[0])) * form.outward(0)
+    return float(np.interp(apart, [0.02, 0.14], [1, 0]) * np.interp(abs(np.cos(form.pose.facing)), [0.6, 0.85], [0, 1]))
+
+
 def inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
     """1 where the legs' cloth meets, below the crotch. From the side, one leg hides the other instead."""
     apart = (legs[0].gap - legs[1].gap) / np.float32(0.06 * canvas.unit)
     square_on = np.float32(np.interp(abs(np.cos(canvas.form.pose.facing)), [0.3, 0.7], [0, 1]))
+    square_on *= 1 - np.float32(_crossing(canvas.form)) * ramp(canvas.form.down, 1.4, 1.8)
     return np.exp(-abs(apart)) * ramp(canvas.form.down, CROTCH - 0.08, CROTCH + 0.06) * square_on
 
 
@@ -70,7 +77,7 @@ def _leg_pieces(
     (start, end), places = span, np.linspace(0, 1, ROWS)
     skin, old_trousers = grown(canvas.has(Part.LEGS), canvas.rim + 0.008 * unit), old & canvas.has(Part.TROUSERS)
     shoes = canvas.has(Part.SHOES)
-    # Long trousers end no higher than the old cloth did, which may have hidden the feet.
+    # Long trousers reach the shoes, of which the old cloth may have hidden the tops.
     never_cut = grown(old, 1) & ~shoes & is_long
     # Old trousers have a seat of the right shape; a skirt has one only above the hips.
     room = profile(form.down, [0.8, 1], [0.1, 0.02]) + 0.1 * old_trousers
@@ -82,6 +89,7 @@ def _leg_pieces(
     knee = np.clip(np.interp((1 - start) / (end - start), places, widths), snuggest, WIDEST * unit)
     # They keep the old ones' outline, but not the ledge at the hem of shorts.
     slack = profile(form.down, [1.05, 1.35], [0.1, 0.01 if is_long and wearer.shows_legs else 0.1]) * unit
+    overlap = np.float32(0.5 * np.sin(facing) ** 2) + np.float32(0.4 * _crossing(form)) * ramp(form.down, 1.3, 2)
     for side, leg in enumerate(legs):
         along = (leg.along - start) / (end - start)
         radius = np.clip(profile(along, places[::3], widths[::3]), leg.radius + EASE * unit, WIDEST * unit)
@@ -90,7 +98,7 @@ def _leg_pieces(
         off_axis = chosen(leg.along > 2, abs(leg.aside), leg.distance)  # a tube's end is not round
         shoe = shoes & (lead > -0.1 * unit) & (off_axis < 0.4 * unit) & (leg.along > 0.9)
         own = thigh(canvas, side, leg, knee, seat) | ((off_axis < radius) & (leg.along > 0.9))
-        own &= lead > -unit * 0.5 * np.sin(facing) ** 2  # wide legs press together, and do not overlap
+        own &= lead > -unit * overlap  # wide legs that stand side by side press together
         off_leg = off_axis - leg.radius - 0.1 * unit * ramp(leg.along, 1.7, 2)  # a long hem spreads
         own |= body | (nearest & (seat | skin | (old_trousers & (off_leg < slack))))
         across = np.clip(leg.aside / (radius + 0.03 * unit), -1.3, 1.3)
@@ -98,7 +106,7 @@ def _leg_pieces(
         hem = _ankle(canvas, side, leg, shoe) if is_long else end
         to_hem = (hem - leg.along - bow * (end - start)) * np.float32(THIGH * unit)
         own |= grown(shoe, canvas.rim) & nearest & (to_hem > 0) & is_long  # a boot or a sock goes inside
-        cut = np.maximum(ramp(to_hem, -1, 1), never_cut)
+        cut = np.maximum(ramp(to_hem, -1, 1), never_cut & (leg.along < leg.along[shoe].min(initial=9) + 0.08))
         region = own & ((to_hem > -0.08 * unit) | (cut > 0)) & (nearest | (leg.along > 0.3))
         # The two legs share one level waistband and one fly, whichever way each points.
         across += on_hips * ((2 * across_hips - form.outward(side)).clip(-1.08, 1.08) - across)
@@ -120,7 +128,7 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
     else:
         bare_legs(canvas, left_over)
     from_behind, seam = np.cos(facing) < 0, inseam(canvas, legs)
-    for side in (0, 1) if np.sin(facing) > 0 else (1, 0):
+    for side in (0, 1) if np.sin(facing) > -0.5 * _crossing(form) else (1, 0):
         region, across, along, cut = pieces[side]
         region &= ~over
         half = 0.5 if (side == 0) != from_behind else -0.5
