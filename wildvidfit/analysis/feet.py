@@ -18,7 +18,7 @@ def _is_hidden(ankle: Floats, labels: Labels, torso: float) -> bool:
     """Whether it is behind cloth that is too broad for one trouser leg."""
     (left, top), (right, bottom) = (ankle + torso * np.array([[-0.25, -0.08], [0.25, 0.02]])).astype(int).clip(0)
     cloth = where(labels[top:bottom, left:right], Part.SKIRT, Part.DRESS, Part.TROUSERS)
-    return np.count_nonzero(cloth) > 0.7 * 0.05 * torso**2
+    return bool(np.count_nonzero(cloth) > 0.7 * (bottom - top) * (right - left))
 
 
 def _feet(pose: Pose, labels: Labels, both_hidden: bool) -> list[Floats]:

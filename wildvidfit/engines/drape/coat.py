@@ -57,7 +57,7 @@ def _mirrored_aside(cloth: Floats, seen: Mask, unit: float) -> tuple[Floats, Flo
         for each in (seen.argmax(1), widths - 1)
     )
     places = (left + reflected(columns - left, width)).astype(np.float32)
-    enough = ramp(gaussian_filter1d(widths / unit, 0.02 * unit), 0.04, 0.1)[:, None]
+    enough = ramp(gaussian_filter1d(widths / unit, 0.02 * unit)[:, None], 0.04, 0.1)
     return cv2.remap(cloth, places, rows, cv2.INTER_LINEAR), np.repeat(enough, seen.shape[1], 1).astype(np.float32)
 
 

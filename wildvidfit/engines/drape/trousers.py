@@ -50,8 +50,8 @@ def inseam(canvas: Canvas, legs: list[Limb]) -> Floats:
     """1 where the legs' cloth meets, below the crotch. From the side, one leg hides the other instead."""
     apart = (legs[0].gap - legs[1].gap) / np.float32(0.06 * canvas.unit)
     square_on = np.float32(np.interp(abs(np.cos(canvas.form.pose.facing)), [0.3, 0.7], [0, 1]))
-    square_on *= 1 - np.float32(_crossing(canvas.form)) * ramp(canvas.form.down, 1.4, 1.8)
-    return np.exp(-abs(apart)) * ramp(canvas.form.down, CROTCH - 0.08, CROTCH + 0.06) * square_on
+    side_by_side = 1 - np.float32(_crossing(canvas.form)) * ramp(canvas.form.down, 1.4, 1.8)
+    return np.exp(-abs(apart)) * ramp(canvas.form.down, CROTCH - 0.08, CROTCH + 0.06) * square_on * side_by_side
 
 
 class LegPiece(NamedTuple):
