@@ -22,7 +22,7 @@ from wildvidfit.engines.drape.survey import Wearer
 from wildvidfit.engines.drape.wrists import square_off_wrists
 
 IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
-SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.018, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
+SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.03, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
 SPILLS = {Part.HAIR: 0.025, Part.CARRIED: 0.08, Part.HANDS: 0.1}
 THIN_ENDS = 0.22  # of hair
 UNLIKE = {
@@ -183,7 +183,8 @@ class Canvas:
         kept, mended = ~self._covered, np.zeros_like(replaced)
         for parts, reach in SOFT_EDGES.items():
             front = where(self.crop.parts, *parts) & kept
-            mended |= soften_overlaps(self.crop.image, self.image, front, replaced, max(reach * self.unit, 2))
+            reach = max(reach * self.unit, 2, 2 * self.wearer.softness)
+            mended |= soften_overlaps(self.crop.image, self.image, front, replaced, reach, Part.HANDS in parts)
         old_top = where(self.crop.parts, Part.TOP, Part.DRESS)
         is_off = np.count_nonzero(removed := old_top & self._touched) > 0.6 * np.count_nonzero(old_top)
         if is_off and (dye := strong_dye(self.crop.image, removed)) is not None:

@@ -63,6 +63,9 @@ def _old_lower(canvas: Canvas, with_top: bool) -> tuple[Mask, Mask]:
     form = canvas.form
     cuff, close = canvas.wearer.sleeve + 0.15, 0.03 * canvas.unit
     sleeves = np.logical_or(*((arm.gap < close) & (arm.along < cuff) for arm in form.arms))
+    if with_top and canvas.wearer.in_dress:  # a bell sleeve hangs beside the hips, and goes with the bodice
+        beside = abs(form.aside - canvas.wearer.centre) > canvas.wearer.seat * apparent_width(form.pose.facing) + 0.06
+        sleeves |= beside & (form.down < 1) & (form.arm_gap < 0.35 * canvas.unit)
     skirts = canvas.has(Part.DRESS, Part.TOP) if canvas.wearer.in_dress else canvas.has(Part.DRESS)
     old = canvas.has(Part.TROUSERS, Part.SKIRT) | (skirts & (form.down > WAIST) & ~sleeves)
     if with_top:  # the old one is going, so its tails hide nothing

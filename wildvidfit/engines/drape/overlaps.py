@@ -23,8 +23,11 @@ def _colours_near(image: np.ndarray, region: Mask, pixels: tuple[np.ndarray, ...
     return means[:, :3], np.where(total[:, 0] > 0.02, variance, 1e6)
 
 
-def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach: float) -> Mask:
-    """Changes `new` within `reach` of the edge between `front` and the cloth that was `replaced`, and tells where."""
+def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach: float, is_skin: bool) -> Mask:
+    """Changes `new` within `reach` of the edge between `front` and the cloth that was `replaced`, and tells where.
+
+    Skin has highlights that would pass for a share of pale cloth, so where it is most of the mix, it stays as it is.
+    """
     if not (front[near := around(replaced, reach)]).any():
         return np.zeros_like(front)
     near_front, near_cloth = np.zeros((2, *front.shape), bool)
@@ -40,7 +43,7 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     cloth, cloth_variance = _colours_near(old, pure_cloth, pixels, step)
     seen, laid, apart = old[pixels] - cloth, new[pixels], body - cloth
     contrast = np.square(apart).sum(1) + 1e-3
-    share = (seen * apart).sum(1) / contrast
+    whole = share = (seen * apart).sum(1) / contrast
     # A print, or cloth of the skin's own colour, cannot be told from a mix.
     unexplained = np.square(seen - share[:, None] * apart).sum(1) + cloth_variance + 0.2 * body_variance + 150
     sure = (ramp(contrast / unexplained, 2.5, 6) * ramp(blurred(replaced[box], reach / 2)[pixels], 0.02, 0.15))[:, None]
@@ -51,7 +54,8 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     )
     share = np.where(in_front[pixels], ramp(share, 0.1, 0.7), ramp(share, 0.25, 0.95))[:, None]
     behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, pixels, step)[0], laid)
-    mixed = behind + share * (body + share**2 * (old[pixels] - body) - behind)
+    own = old[pixels] if is_skin else old[pixels] + (1 - whole.clip(0, 1))[:, None] * apart
+    mixed = behind + share * (body + share**2 * (own - body) - behind)
     new[pixels] = laid + sure * (mixed - laid)
     return edge
 

@@ -86,7 +86,16 @@ def _hat_scraps(parts: Labels, form: Form) -> Mask:
     return top
 
 
-def _cuffs(parts: Labels, form: Form) -> Mask:
+def _false_strangers(parts: Labels, form: Form) -> Mask:
+    """Pieces of "someone else" that lie wholly on a sleeve: a cuff or a patch of another colour."""
+    if (others := where(parts, Part.OTHER_PERSON)).any():
+        box = around(others, 0)
+        own = adrift(others[box], others[box] & (form.window(box).arm_gap > 0.12 * form.unit))
+        others[box] = own & touching(grown(own, 1), where(parts[box], Part.TOP, Part.DRESS))
+    return others
+
+
+def _turn_ups(parts: Labels, form: Form) -> Mask:
     """Thin pieces of "shoe" that lie up the leg, apart from both feet: a turn-up, or the top of a sock."""
     if (shoes := where(parts, Part.SHOES)).any():
         there = form.window(box := around(shoes, 0))
@@ -164,13 +173,14 @@ def reclaimed(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: 
         labels[box][scraps][solid] = max(group, key=lambda part: np.count_nonzero(where(few_parts, part)))
     prints = _islands(parts, (Part.TOP, Part.DRESS), form.unit, wearer.wears_strap)
     prints |= _pale_print(image, parts, form.unit) | _specks(labels, form.unit) | _teeth(labels, form.unit)
+    prints |= _false_strangers(parts, form)
     labels[prints] = Part.DRESS if wearer.in_dress else Part.TOP
     labels[_strays(labels, form)] = Part.TOP
     labels[_hat_scraps(labels, form)] = Part.HAIR
     # Any higher, a swinging hem would flicker.
     patches = loose_patches(labels, form) & (form.down > min(wearer.hem + 0.15, 1.15))
     if any(Part.TROUSERS in group for group in groups):
-        patches |= _cuffs(labels, form) | _islands(labels, (Part.TROUSERS, Part.SKIRT), form.unit, wearer.wears_strap)
+        patches |= _turn_ups(labels, form) | _islands(labels, (Part.TROUSERS, Part.SKIRT), form.unit, wearer.wears_strap)
     labels[patches] = Part.TROUSERS if (few_parts == Part.TROUSERS).any() else Part.SKIRT
     # Under long sleeves, bare arm that lies away from the arms is a pale print.
     if wearer.sleeve >= LONG_SLEEVE and (bare := where(parts, Part.ARMS) & (abs(form.aside) < 0.3)).any():

@@ -195,7 +195,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
             for palm in form.pose.joints[PALMS]
         ],
         "skin": skin,
-        "legs": legs,
+        "legs": (legs + 1) / (skin + 1),  # against the skin, so that they keep up with a fade
         "shoes": np.percentile(shoes, 25, axis=0) if len(shoes) > 0.02 * form.unit**2 else np.full(3, np.nan),
         "black": black,
         "white": white,
@@ -254,13 +254,14 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     measured, frames = list(filter(None, rows)), len(rows)
     table = {name: np.array([row[name] for row in measured], float) for name in measured[0]}
     lasting = _lasting(table)
+    skin = _smoothed(table["skin"], frames, 3, USUAL_SKIN)
     changing = {
         "centre": np.clip(_smoothed(table["centre"], frames, 12), -0.1, 0.1),
         "neck": np.clip(_smoothed(table["neck"], frames, 3), -0.08, 0.08),
         "side_light": _smoothed(table["side_light"], frames, 20),
         "hands_seen": _smoothed(table["hands_seen"], frames, 3),
-        "skin": _smoothed(table["skin"], frames, 3, USUAL_SKIN),
-        "legs": _smoothed(table["legs"], frames, 8, USUAL_SKIN),
+        "skin": skin,
+        "legs": (skin + 1) * _smoothed(table["legs"], frames, 3, 1) - 1,
         "shoes": _smoothed(table["shoes"], frames, 20, USUAL_SHOES),
         "black": _smoothed(table["black"], frames, 1.5),
         "white": _smoothed(table["white"], frames, 5),

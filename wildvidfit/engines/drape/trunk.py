@@ -7,7 +7,7 @@ from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.collar import collar_outline
-from wildvidfit.engines.drape.fields import around, closed, grown, profile, touching
+from wildvidfit.engines.drape.fields import adrift, around, closed, grown, profile, touching
 from wildvidfit.engines.drape.fit import Fit
 from wildvidfit.engines.drape.form import apparent_width
 from wildvidfit.engines.drape.lower import DRESS_WAIST
@@ -64,6 +64,7 @@ def new_trunk(
     # A sleeve that hung over the trunk becomes part of it, and so must the slit between them.
     if (hung_over := uncovered & (flank := inside & (down > ARMPIT))).any():
         trunk |= grown(hung_over, 0.15 * unit) & closed(trunk, SLIT * unit) & flank & scenery
+        trunk |= adrift(scenery, scenery & ~flank) & grown(hung_over, 0.15 * unit)
     trunk |= canvas.has(Part.LEGS) & (trunk_gap < 0.1 * unit)
     trunk |= grown(trunk, 1 + pattern.ease * unit) & scenery
     bulk = _bulk(canvas, pattern, trunk, trunk_gap)
