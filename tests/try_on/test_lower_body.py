@@ -220,3 +220,22 @@ def test_a_striped_skirt_runs_on_where_an_open_coat_hid_it():
     after = dressed(wearing(crop, fronts, Part.TOP, OLD_TOP), top())
     bared = fronts & (form.down > 1.3) & (form.down < 1.55) & (abs(form.aside) < 0.25)
     assert np.mean(shows(after, yellow)[bared] == stripes[bared]) > 0.8
+
+
+def test_dark_tights_that_were_partly_taken_for_skin_come_off_whole():
+    crop, tights = crop_of(mannequin()), (10, 10, 40)
+    crop = wearing(crop, crop.parts == Part.TROUSERS, Part.TROUSERS, tights)
+    leg = form_of(crop).legs[0]
+    band = (crop.parts == Part.TROUSERS) & (abs(leg.along - 1.5) < 0.1) & (leg.gap < 6)
+    after = dressed(wearing(crop, band, Part.LEGS, tights), lower(Kind.SHORTS))
+    assert after[band].max(1).min() > 55
+
+
+def test_a_bell_sleeve_leaves_no_scrap_of_the_new_trousers_in_the_air():
+    crop = crop_of(mannequin(sleeve=1.4, below="skirt"), facing=1.3)
+    form = form_of(crop)
+    bell = (abs(form.down - 0.72) < 0.12) & (form.aside < 0) & (form.aside > -0.5) & (crop.parts != Part.ARMS)
+    crop = wearing(crop, bell | where(crop.parts, Part.TOP, Part.SKIRT), Part.DRESS, OLD_TOP)
+    trousers = lower(Kind.TROUSERS)
+    trousers.image[trousers.alpha > 0] = OLD_LOWER
+    assert not shows(dressed(crop, top("none"), trousers), OLD_LOWER)[bell & (form.aside < -0.36)].any()

@@ -94,3 +94,24 @@ def test_a_fur_hat_that_was_taken_for_the_top_keeps_its_shape():
     parts[hat], image[hat] = Part.HAIR, (120, 80, 40)
     parts[scrap := ~grown(~hat, 6)] = Part.TOP
     assert (dressed(replace(crop, image=image, parts=parts), top())[scrap] == image[scrap]).all()
+
+
+def test_a_cuff_that_was_taken_for_someone_else_comes_off_with_its_sleeve():
+    crop = crop_of(mannequin(sleeve=2))
+    arm = Form(crop.pose, crop.parts.shape[::-1]).arms[0]
+    cuff = (crop.parts == Part.TOP) & (abs(arm.along - 1.6) < 0.12) & (arm.gap < 3)
+    parts, image = crop.parts.copy(), crop.image.copy()
+    parts[cuff], image[cuff] = Part.OTHER_PERSON, (30, 60, 200)
+    assert not shows(dressed(replace(crop, image=image, parts=parts), top()), (30, 60, 200))[cuff].any()
+
+
+def test_a_blurred_scarf_keeps_no_rim_of_the_pale_top_behind_it():
+    crop = crop_of(mannequin(colour=(240, 235, 230)))
+    form = Form(crop.pose, crop.parts.shape[::-1])
+    scarf = (abs(form.aside) < 0.12) & (form.down > -0.25) & (form.down < 0.5)
+    share = cv2.GaussianBlur(scarf.astype(np.float32), (0, 0), 1.6)[..., None]
+    image = (crop.image * (1 - share) + 60 * share).astype(np.uint8)
+    garment = top()
+    garment.image[garment.alpha > 0] = 25
+    after = dressed(replace(crop, image=image, parts=np.where(scarf, np.uint8(Part.CARRIED), crop.parts)), garment)
+    assert after[grown(scarf, 3) & (form.down > 0.15)].max() < 75

@@ -102,6 +102,13 @@ class Arm:
         free = self.old_sleeve & (self._trunk_gap > 0.04 * unit)
         return free & (limb.gap > profile(limb.along, [0, 0.45, 1.05, 1.45], room) * unit)
 
+    def _round_drawn_arm(self, length: float) -> Mask:
+        """A cuff is wider than the arm that is drawn coming out of it, wherever the old sleeve was seen."""
+        limb, canvas = self._fitted, self._canvas
+        room = profile(limb.along, [length - 0.5, length - 0.15], [-0.06, 0.02]) * canvas.unit
+        near = grown(canvas.has(Part.ARMS) & (limb.gap < 0) & (limb.along < length + 0.2), 0.15 * canvas.unit)
+        return near & (limb.gap < room) & self._unhidden & where(canvas.crop.parts, Part.TOP, Part.DRESS)
+
     def _sleeve(self, pattern: Pattern) -> Mask:
         """It runs on a little past a new cuff."""
         if not pattern.sleeve_length:
@@ -114,6 +121,7 @@ class Arm:
         if gaps.any():
             sleeve |= grown(gaps, 0.02 * canvas.unit)
         if self._is_shorter(pattern):
+            sleeve |= self._round_drawn_arm(pattern.sleeve_length)
             return sleeve & (self._limb.along < pattern.sleeve_length + 0.15)
         if not self._is_longer(pattern):
             return sleeve
@@ -151,9 +159,7 @@ class Arm:
         # Wherever old cloth has gone, the trunk hides nothing: that may be all that shows of a far arm.
         cleared = canvas.has(Part.BACKGROUND) & where(canvas.crop.parts, Part.TOP, Part.DRESS)
         uncovered = self.uncovered(pattern) | (cleared & (limb.gap < 0.05 * unit))
-        cuff = way_to_hand(canvas, self._index) & where(canvas.crop.parts, Part.TOP, Part.DRESS)
-        uncovered |= cuff & (self.old_sleeve & cuff).any()
-        cuff &= uncovered
+        uncovered |= (cuff := way_to_hand(canvas, self._index, uncovered))
         real = canvas.has(Part.HANDS) | (self.bare & (canvas.crop.parts == Part.ARMS))
         flesh = self._flesh(pattern.sleeve_length, uncovered, cleared, cuff, real)
         wrist = canvas.form.pose.joints[WRISTS[self._index]].round().astype(int).tolist()

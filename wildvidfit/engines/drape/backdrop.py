@@ -14,8 +14,8 @@ from wildvidfit.engines.drape.inpaint import inpainted
 STALE, ALIKE, DETAIL = 10, 15, 45  # levels
 
 
-def _scenery(crop: Crop) -> Mask:
-    return ~grown(~where(crop.parts, Part.BACKGROUND, Part.OTHER_PERSON), 1 + 0.025 * crop.pose.torso_length)
+def _scenery(crop: Crop, *others: Part) -> Mask:
+    return ~grown(~where(crop.parts, Part.BACKGROUND, *others), 1 + 0.025 * crop.pose.torso_length)
 
 
 def _is_stale(plate: np.ndarray, seen: np.ndarray) -> bool:
@@ -35,7 +35,7 @@ class Backdrop:
     def remember(self, crop: Crop, move: bool) -> None:
         """With `move` the plate goes with the crop and takes the newest view; without, it only fills its gaps."""
         height, width = crop.parts.shape
-        seen = cv2.merge([*cv2.split(crop.image), _scenery(crop).view(np.uint8)])
+        seen = cv2.merge([*cv2.split(crop.image), _scenery(crop).view(np.uint8)])  # without passers-by
         if move or self._plate.size == 4:
             margin = round(0.3 * crop.pose.torso_length)
             to_source = chained(shift(-margin, -margin), crop.to_source)
@@ -73,7 +73,7 @@ class Backdrop:
 
     def behind(self, crop: Crop) -> Floats:
         """The crop without the person."""
-        scenery, image = _scenery(crop), crop.image.astype(np.float32)
+        scenery, image = _scenery(crop, Part.OTHER_PERSON), crop.image.astype(np.float32)
         plate = self._recalled(crop.to_source, crop.parts.shape[::-1])
         known = plate[..., 3] > 0
         # The memory holds where it agrees with the scenery that can be seen close by.

@@ -15,8 +15,8 @@ from wildvidfit.engines.drape.fields import Box, around, blurred, chosen, depth,
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.fringe import wash_fringe
 from wildvidfit.engines.drape.intruders import without_intruders
+from wildvidfit.engines.drape.misfits import as_worn, without_misfits
 from wildvidfit.engines.drape.overlaps import replace_pale_gaps, replace_spill, soften_overlaps, strong_dye
-from wildvidfit.engines.drape.remnants import as_worn, reclaimed
 from wildvidfit.engines.drape.shading import Shading, shading
 from wildvidfit.engines.drape.survey import Wearer
 from wildvidfit.engines.drape.wrists import square_off_wrists
@@ -47,7 +47,7 @@ class Canvas:
         self.wearer, self._backdrop, self.slide = wearer, backdrop, slide
         self.form = Form(crop.pose, crop.parts.shape[::-1], wearer.build)
         old = without_intruders(crop.image, as_worn(crop.parts, self.form, wearer), self.form, wearer)
-        old = reclaimed(crop.image, old, self.form, wearer, replaced)
+        old = without_misfits(crop.image, old, self.form, wearer, replaced)
         old *= ~backdrop.recognised(crop, where(old, *CLOTHES))
         if wearer.shows_forearms:
             square_off_wrists(old, self.form)

@@ -5,7 +5,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import ELBOWS, PALMS, WRISTS, Part
+from wildvidfit.analysis.body import ELBOWS, PALMS, WRISTS, Part, where
 from wildvidfit.analysis.geometry import pixel_grid
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
@@ -36,16 +36,16 @@ def _off_axis(places: Floats, radius: float, points: list[tuple[float, float]]) 
     return np.minimum.reduce(gaps) / radius
 
 
-def way_to_hand(canvas: Canvas, side: int) -> Mask:
-    """From the wrist to the palm, or on to a hand that a long cuff holds further off."""
+def way_to_hand(canvas: Canvas, side: int, uncovered: Mask) -> Mask:
+    """From the wrist to the palm, where that is `uncovered`; or on through a long cuff to a hand beyond it."""
     joints, unit = canvas.form.pose.joints, canvas.unit
-    wrist, end, hands = joints[WRISTS[side]], joints[PALMS[side]], np.argwhere(canvas.has(Part.HANDS))[:, ::-1]
+    wrist, hands = joints[WRISTS[side]], np.argwhere(canvas.has(Part.HANDS))[:, ::-1]
     away, from_other = (np.linalg.norm(hands - joints[WRISTS[each]], axis=1) for each in (side, 1 - side))
     own = (away < LONGEST_CUFF * unit) & (away < from_other) & ((hands - wrist) @ (wrist - joints[ELBOWS[side]]) > 0)
-    if np.count_nonzero(own) > SPECK * unit**2 and away[own].min() > 0.08 * unit:
-        end = hands[own].mean(0)
-    ends = np.round([wrist, end]).astype(int).tolist()
-    return cv2.line(np.zeros(canvas.parts.shape, np.uint8), *ends, 1, max(round(0.1 * unit), 1)).view(bool)
+    is_far = np.count_nonzero(own) > SPECK * unit**2 and away[own].min() > 0.08 * unit
+    ends = np.round([wrist, hands[own].mean(0) if is_far else joints[PALMS[side]]]).astype(int).tolist()
+    way = cv2.line(np.zeros(uncovered.shape, np.uint8), *ends, 1, max(round(0.1 * unit), 1)).view(bool)
+    return way & (where(canvas.crop.parts, Part.TOP, Part.DRESS) if is_far and uncovered[way].any() else uncovered)
 
 
 def lay_missing_hand(canvas: Canvas, side: int, wrist: Mask, behind: Mask) -> None:
