@@ -53,7 +53,7 @@ def _mirrored_aside(cloth: Floats, seen: Mask, unit: float) -> tuple[Floats, Flo
     if not shows.any():
         return cloth, np.zeros_like(rows)
     left, width = (
-        gaussian_filter1d(np.interp(rows[:, :1], np.flatnonzero(shows), each[shows]), 0.02 * unit, axis=0)
+        gaussian_filter1d(np.interp(np.arange(len(seen)), np.flatnonzero(shows), each[shows]), 0.02 * unit)[:, None]
         for each in (seen.argmax(1), widths - 1)
     )
     places = (left + reflected(columns - left, width)).astype(np.float32)
