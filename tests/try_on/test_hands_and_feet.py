@@ -5,13 +5,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, crop_of, dress, dressed, lower, mannequin, shows, top
+from drawn import MAGENTA, OLD_LOWER, OLD_TOP, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
 from test_lower_body import form_of, is_skin, wearing, with_joints_moved
 
 from wildvidfit.analysis.body import ANKLES, PALMS, WRISTS, Part, where
 from wildvidfit.analysis.feet import moves_to_feet
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.analysis.geometry import pixel_grid
+from wildvidfit.engines.drape.engine import Drape
 from wildvidfit.engines.drape.fields import grown
 
 
@@ -83,3 +84,11 @@ def test_a_bared_arm_reaches_a_hand_beyond_a_long_cuff():
     pieces = cv2.connectedComponents((is_skin(after) | (crop.parts == Part.HANDS)).view(np.uint8))[1]
     on_arm, on_hand = (pieces[y, x] for x, y in (joints[WRISTS[0]].astype(int), crop.pose.joints[PALMS[0]].astype(int)))
     assert on_arm == on_hand > 0
+
+
+def test_a_shoe_that_one_frame_takes_for_trousers_is_not_replaced_for_that_frame():
+    crop = crop_of(mannequin())
+    feet = where(crop.parts, Part.SHOES, Part.LEGS)
+    misread = replace(crop, parts=np.where(feet, np.uint8(Part.TROUSERS), crop.parts))
+    patch = list(Drape().render([crop] * 4 + [misread] + [crop] * 4, [lower(Kind.TROUSERS)]))[4]
+    assert shows(patch.image, MAGENTA)[core(feet)].mean() > 0.9

@@ -25,9 +25,11 @@ def _outline(canvas: Canvas, side: int) -> Mask:
     return convex_hull(shape)
 
 
-def _is_hidden(canvas: Canvas, shoe: Mask) -> bool:
+def _is_hidden(canvas: Canvas, side: int, shoe: Mask) -> bool:
     if canvas.has(Part.SKIRT, Part.DRESS)[shoe].mean() > 0.4:
         return True
+    if canvas.wearer.feet_seen[side] > 0.5:  # it shows in the frames round this one, which is only misread
+        return False
     # A trouser leg must end there, or the ankle was only guessed too high.
     trousers, sole = canvas.has(Part.TROUSERS), np.flatnonzero(shoe.any(1))[-1]
     below = trousers[sole + round(0.12 * canvas.unit) :]
@@ -50,5 +52,5 @@ def shoe_hidden_feet(canvas: Canvas) -> None:
         if not near.has(*LOWER).any() or not (shoe := _outline(near, side)).any():
             continue
         real = grown(shoe, 0.06 * canvas.unit) & (near.crop.parts == Part.SHOES)
-        if _is_hidden(near, shoe) and np.count_nonzero(real) < 0.3 * np.count_nonzero(shoe):
+        if _is_hidden(near, side, shoe) and np.count_nonzero(real) < 0.3 * np.count_nonzero(shoe):
             _lay_shoe(near, shoe & ~real)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from wildvidfit.analysis.body import CLOTHES, PALMS, SKIN, Part, where
+from wildvidfit.analysis.body import ANKLES, CLOTHES, PALMS, SKIN, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
@@ -52,6 +52,7 @@ class Wearer:
     neck: float  # its middle, from the spine
     side_light: float  # above 0 if the picture's right is lighter; at 1, as much so as the top is
     hands_seen: Floats  # 0 to 1: left, right
+    feet_seen: Floats
     skin: Floats
     legs: Floats  # their colour, bare or in tights
     shoes: Floats
@@ -123,6 +124,12 @@ def _tones(image: Pixels, parts: Labels, unit: float) -> tuple[Floats, Floats]:
     return skin, legs if np.count_nonzero(on_legs) > BARE_LEGS * unit**2 else skin
 
 
+def _seen_near(part: Mask, points: Floats, unit: float) -> list[float]:
+    """For each point, 0 to 1: how much of a hand or a foot shows there."""
+    pixels = np.argwhere(part)[:, ::-1]
+    return [min((np.linalg.norm(pixels - point, axis=1) < 0.2 * unit).sum() / (0.1 * unit) ** 2, 1) for point in points]
+
+
 def _side_light(image: Pixels, parts: Labels) -> float:
     rows, columns = np.nonzero(parts == Part.FACE)
     if len(rows) < 20:
@@ -164,7 +171,6 @@ def _measure(crop: Crop) -> dict[str, Any]:
     by_neck = form.down[clothes & (abs(form.aside) < 0.22) & (form.down < 0.1)]
     throat = (parts == Part.NECK) & (form.down < 0.3) & (abs(form.aside) < 0.3)
     jaw = where(parts, Part.NECK, Part.FACE) & (abs(form.down + 0.25) < 0.1) & (abs(form.aside) < 0.3)
-    hands = np.argwhere(parts == Part.HANDS)[:, ::-1]
     forearms = depth(parts == Part.ARMS)[parts == Part.ARMS]
     skin, legs = _tones(image, parts, form.unit)
     shoes = image[parts == Part.SHOES]
@@ -190,10 +196,8 @@ def _measure(crop: Crop) -> dict[str, Any]:
         "centre": centre,
         "neck": form.aside[jaw].mean() - 0.04 * np.sin(facing) if jaw.sum() > 0.02 * form.unit**2 else np.nan,
         "side_light": _side_light(image, parts),
-        "hands_seen": [
-            min((np.linalg.norm(hands - palm, axis=1) < 0.2 * form.unit).sum() / (0.1 * form.unit) ** 2, 1)
-            for palm in form.pose.joints[PALMS]
-        ],
+        "hands_seen": _seen_near(parts == Part.HANDS, form.pose.joints[PALMS], form.unit),
+        "feet_seen": _seen_near(parts == Part.SHOES, form.pose.joints[ANKLES] + (0, 0.12 * form.unit), form.unit),
         "skin": skin,
         "legs": (legs + 1) / (skin + 1),  # against the skin, so that they keep up with a fade
         "shoes": np.percentile(shoes, 25, axis=0) if len(shoes) > 0.02 * form.unit**2 else np.full(3, np.nan),
@@ -260,6 +264,7 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
         "neck": np.clip(_smoothed(table["neck"], frames, 3), -0.08, 0.08),
         "side_light": _smoothed(table["side_light"], frames, 20),
         "hands_seen": _smoothed(table["hands_seen"], frames, 3),
+        "feet_seen": _smoothed(table["feet_seen"], frames, 5),
         "skin": skin,
         "legs": (skin + 1) * _smoothed(table["legs"], frames, 3, 1) - 1,
         "shoes": _smoothed(table["shoes"], frames, 20, USUAL_SHOES),
