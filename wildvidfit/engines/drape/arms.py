@@ -104,10 +104,9 @@ class Arm:
 
     def _round_drawn_arm(self, length: float) -> Mask:
         """A cuff is wider than the arm that is drawn coming out of it, wherever the old sleeve was seen."""
-        limb, canvas = self._fitted, self._canvas
-        room = profile(limb.along, [length - 0.5, length - 0.15], [-0.06, 0.02]) * canvas.unit
-        near = grown(canvas.has(Part.ARMS) & (limb.gap < 0) & (limb.along < length + 0.2), 0.15 * canvas.unit)
-        return near & (limb.gap < room) & self._unhidden & where(canvas.crop.parts, Part.TOP, Part.DRESS)
+        canvas = self._canvas
+        drawn = canvas.has(Part.ARMS) & where(canvas.crop.parts, Part.TOP, Part.DRESS) & (self._fitted.gap < 0)
+        return grown(drawn & (self._limb.along < length), 0.015 * canvas.unit)
 
     def _sleeve(self, pattern: Pattern) -> Mask:
         """It runs on a little past a new cuff."""
