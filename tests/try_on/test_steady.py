@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from wildvidfit.analysis.analyser import Person
 from wildvidfit.analysis.body import ANKLES, CROSSED_LEGS, KNEES, LEGS, Joint, Part, Pose
-from wildvidfit.analysis.carry import Motion
+from wildvidfit.analysis.carry import Motion, carried
 from wildvidfit.analysis.cuts import CutFinder
 from wildvidfit.analysis.flow import rigid_motion
 from wildvidfit.analysis.geometry import View, pixel_grid, transformed
@@ -91,3 +92,20 @@ def test_a_leg_that_landed_on_the_other_is_put_back_on_its_own():
     wrong.joints[[KNEES[1], ANKLES[1]]] = truth[[KNEES[0], ANKLES[0]]]
     assert on_their_labels(right, labels) is right
     assert abs(on_their_labels(wrong, labels).joints - truth).max() < 15
+
+
+def test_a_hem_between_two_dark_garments_outlasts_a_few_wrong_readings_but_not_many():
+    image, cells = np.full((120, 90, 3), 30, np.uint8), View((0, 0), 1 / 3, (30, 40))
+
+    def reading(hem):
+        chances = np.zeros((40, 30, len(Part)), np.float32)
+        chances[5:hem, 8:22, Part.TOP] = chances[hem:35, 8:22, Part.TROUSERS] = 1
+        chances[..., Part.BACKGROUND] = 1 - chances.sum(-1)
+        pose = Pose(0.25 * STANDING + np.float32([45, 30]), np.ones(len(Joint)), 0)
+        return Person(pose, chances, cells, cells.cut(image).astype(np.float32), 1, np.ones(1))
+
+    person, shown = reading(24), []
+    for _ in range(30):
+        [(person, *_)] = carried(person, reading(16), [image] * 2)
+        shown.append(person.parts_in((90, 120))[60, 45])
+    assert shown[7] == Part.TOP and shown[-1] == Part.TROUSERS

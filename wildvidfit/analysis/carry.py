@@ -17,6 +17,7 @@ CELL, HURRIED_CELL = 3, 4  # flow pixels to a side of a cell of chances; fast ha
 HURRIED = 3  # frames; keyframes come so close together only in fast motion
 SLOW = 2  # cells a frame; slower motion hides so little that its flow can be turned round
 MEMORY = 0.8  # how much of a keyframe's answer comes from the frames before it, where the flow holds
+HEM_MEMORY = 0.8  # and how much of the rest, as to which garment a cell shows
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,13 @@ def _motion(way: Floats, pose: Pose, chances: Floats, cells: View) -> Motion:
     return Motion(chained(chained(cells.from_source, torso), cells.to_source), joints)
 
 
+def _keep_hems(chances: Floats, remembered: Floats, trust: Floats) -> None:
+    """Which garment a cell shows wavers most where two are of one colour, so that leans further on the past."""
+    now, before = (each[..., CLOTHES[0] : CLOTHES[-1] + 1] for each in (chances, remembered))
+    cloth, was_cloth = now.sum(-1, keepdims=True), before.sum(-1, keepdims=True)
+    now += HEM_MEMORY * trust[..., None] * (before * cloth - now * was_cloth)
+
+
 def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple[Person, Motion, Link]]:
     """For each image after the first, the person. The poses of `first` and `last` belong to the end images."""
     # Where the first person is, not their cells: those came from here, and would grow with every keyframe.
@@ -91,6 +99,7 @@ def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple
     remembered, trust = from_first[-1]
     ending = last.chances_in(cells)
     ending += MEMORY * trust[..., None] * (remembered - ending)
+    _keep_hems(ending, remembered, trust)
     from_last = carry(ending, onward[::-1], colours[::-1])[::-1]
     for index in range(1, len(images)):
         share = index / (len(images) - 1)
