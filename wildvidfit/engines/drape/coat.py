@@ -90,6 +90,7 @@ def uncover_below(canvas: Canvas, coat: Mask) -> None:
     canvas.clear(coat & ~past_hem)
     bare_legs(canvas, coat & past_hem)
     seam = 0.45 * inseam(canvas, form.legs) if in_trousers else 0
+    between_fronts = None if in_trousers else _mirrored_aside(cloth, lower, unit)
     for side, (leg, shape) in enumerate(zip(form.legs, shapes, strict=True)):
         across = leg.aside / (leg.radius + 0.04 * unit)
         folds = creases(5, 13).at(across, leg.along / 2 + 0.04 * across, (64, 192))
@@ -97,7 +98,7 @@ def uncover_below(canvas: Canvas, coat: Mask) -> None:
         light -= seam
         cover = np.maximum(covered & shape & ~past_hem, fading * (leg.gap <= form.legs[1 - side].gap))
         colours = _mirrored_up(canvas, side, cloth, lower)
-        if not in_trousers:
-            level, share = _mirrored_aside(cloth, lower, unit)
+        if between_fronts:
+            level, share = between_fronts
             colours = cv2.blendLinear(level, colours, share, 1 - share)
         canvas.lay(cover, colours * light[..., None], Part.TROUSERS)

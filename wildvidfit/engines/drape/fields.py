@@ -63,9 +63,14 @@ def touching(mask: Mask, seeds: Mask) -> Mask:
     return seeded.take(pieces)
 
 
+def adjoining(mask: Mask, seeds: Mask, reach: float = 1) -> Mask:
+    """Those pieces of a mask that have a seed within reach."""
+    return mask & touching(grown(mask, reach), seeds)
+
+
 def adrift(mask: Mask, moorings: Mask, reach: float = 1) -> Mask:
     """Those pieces of a mask that have no mooring within reach."""
-    return mask & ~touching(grown(mask, reach), moorings)
+    return mask & ~adjoining(mask, moorings, reach)
 
 
 def filled_across(mask: Mask) -> Mask:

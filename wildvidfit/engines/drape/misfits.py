@@ -7,6 +7,7 @@ from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import BARE_REDNESS, redness
 from wildvidfit.arrays import Labels, Mask, Pixels
 from wildvidfit.engines.drape.fields import (
+    adjoining,
     adrift,
     around,
     blurred,
@@ -14,9 +15,7 @@ from wildvidfit.engines.drape.fields import (
     closed,
     depth,
     filled_across,
-    grown,
     rounded,
-    touching,
 )
 from wildvidfit.engines.drape.form import Form
 from wildvidfit.engines.drape.remnants import reclaimed
@@ -66,7 +65,7 @@ def _hat_scraps(parts: Labels, form: Form) -> Mask:
     top = where(parts, Part.TOP, Part.DRESS) & (form.down < -0.2)
     box = around(top, 0)
     top[box] = adrift(top[box], (form.down[box] >= -0.2) | where(parts[box], Part.ARMS, Part.HANDS))
-    top[box] &= touching(grown(top[box], 1), where(parts[box], Part.HAIR))
+    top[box] = adjoining(top[box], where(parts[box], Part.HAIR))
     return top
 
 
@@ -75,7 +74,7 @@ def _false_strangers(parts: Labels, form: Form) -> Mask:
     if (others := where(parts, Part.OTHER_PERSON)).any():
         box = around(others, 0)
         own = adrift(others[box], others[box] & (form.window(box).arm_gap > 0.12 * form.unit))
-        others[box] = own & touching(grown(own, 1), where(parts[box], Part.TOP, Part.DRESS))
+        others[box] = adjoining(own, where(parts[box], Part.TOP, Part.DRESS))
     return others
 
 
@@ -85,7 +84,7 @@ def _turn_ups(parts: Labels, form: Form) -> Mask:
         there = form.window(box := around(shoes, 0))
         on_shin = np.logical_or(*((leg.along < 1.95) & (leg.gap < 0.1 * form.unit) for leg in there.legs))
         shoes[box] = adrift(shoes[box], shoes[box] & (~on_shin | (depth(shoes[box]) > 0.045 * form.unit)))
-        shoes[box] &= touching(grown(shoes[box], 1), where(parts[box], Part.TROUSERS))
+        shoes[box] = adjoining(shoes[box], where(parts[box], Part.TROUSERS))
     return shoes
 
 
@@ -95,7 +94,7 @@ def _leggings(image: Pixels, parts: Labels, unit: float, wearer: Wearer) -> Mask
         return np.zeros(parts.shape, bool)
     box = around(legs, 0.03 * unit)
     legs[box] &= (grey(image[box]) < 0.4 * wearer.skin.mean()) | closed(~legs[box], 0.02 * unit)
-    legs[box] &= touching(grown(legs[box], 1), where(parts[box], Part.TROUSERS))
+    legs[box] = adjoining(legs[box], where(parts[box], Part.TROUSERS))
     return legs
 
 
