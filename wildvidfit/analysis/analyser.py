@@ -26,6 +26,7 @@ MOST_PEOPLE = 8
 CLOSER_LOOKS = ((1.25, True), (1.5, False))  # for a photo: each further reading's zoom, and whether it is mirrored
 # The head is overconfident about lower garments: it takes wide trousers for dresses, and dresses under tops for skirts.
 LOWER_ODDS = {Part.DRESS: 1, Part.SKIRT: 0.3, Part.TROUSERS: 2}
+CHANGE, FAINT_CHANGE = 22, 5  # levels
 FOUND, PRESENT = 0.2, 0.25  # the finder's least score: in a search, and in a crop round one person
 
 
@@ -70,10 +71,10 @@ class Person:
         sides = (self.body[:, [0, -1]] > 0.5).sum(0) > 0.08 * self.pose.torso_length * self.cells.scale
         return bool((sides & [left > 0, right < size[0]]).any())
 
-    def changed(self, image: Pixels) -> Mask:
+    def changed(self, image: Pixels, levels: float | Floats = CHANGE) -> Mask:
         """The cells that a later picture shows in another colour."""
         gaps = cv2.absdiff(self.cells.cut(image).astype(np.float32), self.colours)
-        return cv2.erode((np.maximum.reduce(cv2.split(gaps)) > 22).view(np.uint8), np.ones((2, 2))).view(bool)
+        return cv2.erode((np.maximum.reduce(cv2.split(gaps)) > levels).view(np.uint8), np.ones((2, 2))).view(bool)
 
     def chances_in(self, cells: View) -> Floats:
         chances = warped(self.chances, self.cells.to(cells), cells.size, fill=0)
@@ -97,7 +98,10 @@ def _look_of_clothes(last_block: Tensor, reading: Reading) -> Floats:
 
 def _focus(before: Person, image: Pixels, view: View) -> Tensor:
     """The view's patches where the person was, or where anything has changed since."""
-    busy = ((before.chances[..., Part.BACKGROUND] < 0.7) | before.changed(image)).astype(np.float32)
+    person = before.chances[..., Part.BACKGROUND] < 0.7
+    # A white sleeve hardly changes the white wall that it moves over.
+    beside = cv2.dilate(person.view(np.uint8), np.ones((9, 9)))
+    busy = (person | before.changed(image, np.where(beside, FAINT_CHANGE, CHANGE))).astype(np.float32)
     patches = view.coarser(PATCH)
     return torch.from_numpy(warped(busy, before.cells.to(patches), patches.size) > 0.03)[None]
 

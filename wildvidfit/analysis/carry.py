@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from wildvidfit.analysis.analyser import Person
-from wildvidfit.analysis.body import CLOTHES, CROSSED_LEGS, Joint, Pose
+from wildvidfit.analysis.body import CLOTHES, CROSSED_LEGS, Joint, Part, Pose
 from wildvidfit.analysis.flow import flow, grey, pulled, rigid_motion
 from wildvidfit.analysis.geometry import View, bounds, chained
 from wildvidfit.arrays import Floats, Pixels
@@ -18,6 +18,7 @@ HURRIED = 3  # frames; keyframes come so close together only in fast motion
 SLOW = 2  # cells a frame; slower motion hides so little that its flow can be turned round
 MEMORY = 0.8  # how much of a keyframe's answer comes from the frames before it, where the flow holds
 HEM_MEMORY = 0.8  # and how much of the rest, as to which garment a cell shows
+CAME, WENT = (0.2, 0.45), (0.85, 0.97)  # a keyframe's chances of scenery over which it overrules the past
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,15 @@ def _motion(way: Floats, pose: Pose, chances: Floats, cells: View) -> Motion:
     return Motion(chained(chained(cells.from_source, torso), cells.to_source), joints)
 
 
+def _outline_moved(chances: Floats, remembered: Floats) -> Floats:
+    """0 to 1: where the person and the scenery have changed places. The flow cannot see a white sleeve move over a
+    white wall, or a bag come out from behind a leg, so there the past has no say. Arriving needs less proof than
+    leaving, since old cloth that is missed stays on."""
+    scenery, was_scenery = (each[..., Part.BACKGROUND] for each in (chances, remembered))
+    came, went = np.interp(scenery, CAME, [1, 0]), np.interp(scenery, WENT, [0, 1])
+    return np.minimum(2 * (came * was_scenery + went * (1 - was_scenery)), 1).astype(np.float32)
+
+
 def _keep_hems(chances: Floats, remembered: Floats, trust: Floats) -> None:
     """Which garment a cell shows wavers most where two are of one colour, so that leans further on the past."""
     now, before = (each[..., CLOTHES[0] : CLOTHES[-1] + 1] for each in (chances, remembered))
@@ -98,7 +108,7 @@ def carried(first: Person, last: Person, images: list[Pixels]) -> Iterator[tuple
     from_first = carry(first.chances_in(cells), back, colours)
     remembered, trust = from_first[-1]
     ending = last.chances_in(cells)
-    ending += MEMORY * trust[..., None] * (remembered - ending)
+    ending += MEMORY * (trust * (1 - _outline_moved(ending, remembered)))[..., None] * (remembered - ending)
     _keep_hems(ending, remembered, trust)
     from_last = carry(ending, onward[::-1], colours[::-1])[::-1]
     for index in range(1, len(images)):

@@ -14,6 +14,7 @@ from wildvidfit.arrays import Floats
 
 TORSO = [*SHOULDERS, *HIPS]
 TORSO_STIFFNESS, LIMB_STIFFNESS = 14.0, 0.8
+TURNING = 0.012  # radians a frame at which the torso heeds the flow half as much
 SWAP_COST = 0.08
 
 
@@ -60,12 +61,18 @@ def _renamings(keyframes: Sequence[Observation]) -> tuple[list[bool], list[bool]
     return sides, _swaps(poses, [pose.renamed(CROSSED_LEGS) for pose in poses], prices)
 
 
-def _fit(targets: Floats, weights: Floats, steps: Floats, stiffness: float) -> Floats:
-    """The path nearest to the weighted targets whose steps are nearest to `steps`."""
-    links = np.r_[0, np.full(len(steps), stiffness), 0]
+def _fit(targets: Floats, weights: Floats, steps: Floats, stiffness: Floats) -> Floats:
+    """The path nearest to the weighted targets whose steps are nearest to `steps`, each by its `stiffness`."""
+    links = np.r_[0, stiffness, 0]
     bands = np.array([-links[:-1], weights + links[:-1] + links[1:], -links[1:]])
-    pull = -stiffness * np.diff(steps, axis=0, prepend=0, append=0)
+    pull = -np.diff(stiffness[:, None] * steps, axis=0, prepend=0, append=0)
     return solve_banded((1, 1), bands, weights[:, None] * targets + pull)
+
+
+def _torso_stiffness(heading: np.ndarray) -> Floats:
+    """In a turn the flow follows the cloth round the body, and the joints inside it do not go that way."""
+    turning = gaussian_filter1d(abs(np.diff(heading)), 2.5, mode="nearest")
+    return np.maximum(TORSO_STIFFNESS / (1 + np.square(turning / TURNING)), LIMB_STIFFNESS)
 
 
 def _facings(heading: np.ndarray, joints: Floats) -> Floats:
@@ -95,10 +102,11 @@ def steady_poses(shot: Sequence[Observation]) -> list[Pose]:
     confidence = np.array([pose.confidence for pose in poses])
     weights = np.zeros_like(confidence)
     weights[keys] = confidence[keys] ** 2 + 0.02
-    stiffness = [TORSO_STIFFNESS if joint in TORSO else LIMB_STIFFNESS for joint in Joint]
-    moves = np.array(steps)
-    joints = np.stack([_fit(targets[:, j], weights[:, j], moves[:, j], stiffness[j]) for j in Joint], 1)
     heading = np.interp(np.arange(len(shot)), keys, np.exp(1j * np.array([poses[key].facing for key in keys])))
-    facings = _facings(gaussian_filter1d(heading, 2.5, mode="nearest"), joints)
+    heading = gaussian_filter1d(heading, 2.5, mode="nearest")
+    moves, stiffness = np.array(steps), np.full((len(Joint), len(steps)), LIMB_STIFFNESS)
+    stiffness[TORSO] = _torso_stiffness(heading)
+    joints = np.stack([_fit(targets[:, j], weights[:, j], moves[:, j], stiffness[j]) for j in Joint], 1)
+    facings = _facings(heading, joints)
     confidence = gaussian_filter1d(confidence, 2, axis=0, mode="nearest")
     return [Pose(*fields) for fields in zip(joints.astype(np.float32), confidence, facings.tolist(), strict=True)]

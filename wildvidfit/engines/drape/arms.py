@@ -15,10 +15,10 @@ from wildvidfit.engines.drape.form import ARMS, Limb
 from wildvidfit.engines.drape.hands import lay_missing_hand, way_to_hand
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.sight import Sight
 from wildvidfit.engines.drape.skin import lay_skin, limb_light, under_hem
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
 
-SIDES = (1, -1)  # left, right
 WIDEST_SLEEVE, WIDEST_SHORT_SLEEVE = 0.5, 0.33  # torso lengths from the arm's axis
 SAME_CUFF = 0.27  # a sleeve of nearly the old length takes the old cuff: a drawn sliver would look worse
 
@@ -36,24 +36,14 @@ class Arm:
         old_top = canvas.has(Part.TOP, Part.DRESS)
         self._limb = limb = canvas.form.arms[index]
         wearer, unit, facing = canvas.wearer, canvas.unit, canvas.form.pose.facing
-        self.farness = float(SIDES[index] * np.sin(facing))
-        upper_shows = self.farness < 0.55
-        lower_shows = wearer.hands_seen[index] > 0.3 or (self.farness < 0.3 and np.cos(facing) > -0.3)
-        palms = canvas.form.pose.joints[PALMS]
-        if self.farness > 0.6 and np.linalg.norm(palms[0] - palms[1]) < 0.35 * unit:
-            lower_shows = False  # in profile, the hand that is seen there is the near one
-        if wearer.shows_forearms:  # then an arm that is in view shows skin past its cuff
-            past_cuff = (limb.gap < 0) & (limb.along > wearer.sleeve + 0.15) & (limb.along < wearer.sleeve + 0.7)
-            skin = past_cuff & canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED)
-            upper_shows &= bool(np.count_nonzero(skin) > 0.2 * np.count_nonzero(past_cuff))
+        sight = Sight.of(canvas, index, trunk_gap)
+        self.farness, self._unhidden = sight.farness, sight.unhidden
         # Seen square on, the sleeve starts at the trunk's edge, not at the joint inside it.
         armhole = np.float32(0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
         # The far arm passes behind the chest.
-        armhole += np.float32(0.45 * unit * max(self.farness, 0)) * (limb.along <= 1)
+        armhole += np.float32(0.45 * unit * max(self.farness, 0) * sight.behind) * (limb.along <= 1)
         self._reach = reach = limb.gap + armhole * (trunk_gap < 0)
-        # The trunk's outline is known only roughly; beside an arm on the far side, doubt goes to the trunk.
-        trunk_gap = trunk_gap - 0.14 * unit * float(np.interp(self.farness, [0.15, 0.6], [0, 1]))
-        self._unhidden = (trunk_gap > 0) | ((limb.along > 1) & lower_shows) | ((limb.along <= 1) & upper_shows)
+        trunk_gap = sight.trunk_gap
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness
         sleeved = old_top & (limb.along < wearer.sleeve + (0.2 if wearer.sleeve < LONG_SLEEVE else 9))
         # Beside the cuff of a short sleeve, cloth that is off the arm and by the trunk is the trunk's.

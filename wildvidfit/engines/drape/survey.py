@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, label
 
 from wildvidfit.analysis.body import ANKLES, CLOTHES, PALMS, SKIN, Part, where
 from wildvidfit.analysis.flow import grey
@@ -93,6 +93,12 @@ def loose_patches(parts: Labels, form: Form) -> Mask:
     return top
 
 
+def _joined_to_spine(parts: Labels, form: Form) -> Mask:
+    """In each row, the person as far as the first gap to each side. Past it hangs a sleeve."""
+    runs, _ = label(parts != Part.BACKGROUND, [[0, 0, 0], [1, 1, 1], [0, 0, 0]])
+    return np.isin(runs, runs[abs(form.aside) < 0.1])
+
+
 def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[float, float]:
     """The middle and half width of the trunk between two heights."""
     places = form.aside[trunk & (form.down > band[0]) & (form.down < band[1])]
@@ -157,7 +163,8 @@ def _measure(crop: Crop) -> dict[str, Any]:
     facing, clothes = form.pose.facing, where(parts, *CLOTHES)
     # Arms hide the trunk only where they hang beside it.
     beside = (form.arm_gap < 0.03 * form.unit) & (abs(form.aside) > 0.3)
-    centre, chest = _extent(form, clothes & ~beside, CHEST)
+    trunk = clothes & ~beside & _joined_to_spine(parts, form)
+    centre, chest = _extent(form, trunk, CHEST)
     middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
     bodice = middle & (form.down < 0.6)
     upper_chest = (abs(form.aside) < 0.3) & (abs(form.down - 0.1) < 0.2)
@@ -179,7 +186,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
     return {
         "span": form.span / abs(np.cos(facing)) if abs(np.cos(facing)) > 0.8 else np.nan,
         "chest": chest,
-        "seat": _extent(form, clothes & ~beside, SEAT)[1],
+        "seat": _extent(form, trunk, SEAT)[1],
         "thighs": _extent(form, where(parts, Part.TROUSERS, Part.SKIRT, Part.DRESS, Part.LEGS), THIGHS)[1],
         "collar": np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
         "neckline": np.percentile(form.down[throat], 95) + 0.01 if throat.sum() > 8 and is_square_on else np.nan,

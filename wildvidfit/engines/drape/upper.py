@@ -5,7 +5,7 @@ import numpy as np
 from wildvidfit.analysis.body import CLOTHES, Part
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.arrays import Floats, Mask
-from wildvidfit.engines.drape.arms import SIDES, Arm
+from wildvidfit.engines.drape.arms import Arm
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.coat import uncover_below
 from wildvidfit.engines.drape.collar import shade_under_collar
@@ -16,6 +16,7 @@ from wildvidfit.engines.drape.legs import bare_legs
 from wildvidfit.engines.drape.lower import DRESS_WAIST, skirt_outline
 from wildvidfit.engines.drape.neckline import Neckline
 from wildvidfit.engines.drape.pattern import Pattern
+from wildvidfit.engines.drape.sight import SIDES
 from wildvidfit.engines.drape.skin import lay_skin, rounding
 from wildvidfit.engines.drape.trunk import ARMPIT, new_trunk, trunk_outline
 from wildvidfit.engines.drape.wrap import lay_round_trunk
