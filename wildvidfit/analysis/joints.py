@@ -22,6 +22,8 @@ BONES = (
     (ANKLES, KNEES, 0.85),
 )
 SQUARE_ON = 0.4  # torso lengths between shoulders that are not seen from the side
+UNCROSSED = 0.5  # between shoulders that are so square on that a stride cannot seem to cross the knees
+WIDEST_CROSSING = 0.12, 0.35  # of knees and of ankles; any wider, and they have each other's names
 APART = 4 * JOINT_CELL  # pixels between two peaks that are not the same joint
 SECOND_PEAK = 0.3  # the belief, of a pair's 2, that makes another peak worth a joint
 
@@ -64,5 +66,11 @@ def untwisted(pose: Pose) -> Pose:
     order = np.arange(len(across))
     if hips * np.sign(shoulders) < -0.15:
         order[LEGS] = np.take(MIRRORED_JOINTS, LEGS)
+    if abs(shoulders) > UNCROSSED:
+        knees, ankles = (float(np.diff(across[order[pair]])[0] * np.sign(shoulders)) for pair in (KNEES, ANKLES))
+        if twisted := knees > WIDEST_CROSSING[0]:
+            order[KNEES] = order[KNEES[::-1]]
+        if ankles > (0 if twisted else WIDEST_CROSSING[1]):
+            order[ANKLES] = order[ANKLES[::-1]]
     cosine = np.sign(shoulders) * max(np.cos(pose.facing) * np.sign(shoulders), min(abs(shoulders) / 0.8, 0.8))
     return replace(pose.renamed(order.tolist()), facing=float(np.copysign(np.arccos(cosine), pose.facing)))

@@ -8,7 +8,7 @@ from wildvidfit.analysis.body import LEGS, Part
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fabric import reflected
-from wildvidfit.engines.drape.fields import blurred, depth, filled_across, grown, ramp, spread
+from wildvidfit.engines.drape.fields import depth, filled_across, grown, ramp, spread
 from wildvidfit.engines.drape.form import Limb
 from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
 from wildvidfit.engines.drape.lower import SHORTEST
@@ -33,16 +33,16 @@ def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats
     """One leg's cloth, with the stretch that is seen repeated up to the hip."""
     leg, joints = canvas.form.legs[side], canvas.form.pose.joints[LEGS[side]]
     if len(known := leg.along[seen & (leg.gap < 0)]) < 0.01 * canvas.unit**2:
-        return cloth
-    first, last = np.percentile(known, [15, 85])
+        known = np.ones(1)
+    first, last = np.percentile(known, [15, 85]) + np.array([0, 0.01])
     along = first + reflected(first - leg.along, last - first)
     x, y = (np.interp(along, range(3), axis).astype(np.float32) for axis in joints.T)
     reach = 0.05 * canvas.unit  # further out lie the leg's own shadow and the gap beside it
     x += reflected(leg.aside + reach, 2 * reach).astype(np.float32) - reach
     repeated = cv2.remap(cloth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     # A short stretch's wrinkles would come back so often that they made a pattern.
-    detail = float(np.interp(last - first, [0.08, 0.3], [0.25, 1]))
-    return cv2.addWeighted(repeated, detail, blurred(repeated, 0.08 * canvas.unit), 1 - detail, 0)
+    usual = np.percentile(cloth[seen], 60, axis=0).astype(np.float32)
+    return usual + (repeated - usual) * np.float32(np.interp(last - first, [0.15, 0.35], [0, 1]))
 
 
 def _mirrored_aside(cloth: Floats, seen: Mask, unit: float) -> tuple[Floats, Floats]:

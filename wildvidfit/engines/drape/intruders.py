@@ -18,7 +18,7 @@ def _held(parts: Labels, form: Form, wearer: Wearer) -> Mask:
     top = where(parts, Part.TOP, Part.DRESS)
     worn = np.zeros(parts.shape, np.uint8)
     joints = form.pose.joints
-    hips = form.pixels(wearer.centre + np.array([-1, 1]) * (wearer.seat - 0.1), np.full(2, 0.9))
+    hips = form.pixels(wearer.seat_centre + np.array([-1, 1]) * (wearer.seat - 0.1), np.full(2, 0.9))
     trunk = [*joints[SHOULDERS], *joints[HIPS], *hips, *joints[KNEES][: 2 * wearer.in_dress]]
     lines = [cv2.convexHull(np.round(trunk).astype(np.int32))]
     for arm in ARMS:

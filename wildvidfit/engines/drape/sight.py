@@ -17,12 +17,12 @@ DOUBT = 0.14  # about the trunk's outline, beside the far arm
 OVERLAP = 0.25  # of an arm that hangs in front of the trunk
 
 
-def _shows_skin(canvas: Canvas, side: int) -> bool:
-    """An arm in a short sleeve, if it is in view, shows skin past its cuff."""
+def _skin_past_cuff(canvas: Canvas, side: int) -> float:
+    """The share of the arm there that shows skin, as it does if it is in view. Out of the frame, all of it."""
     limb, cuff = canvas.form.arms[side], canvas.wearer.sleeve
     past_cuff = (limb.gap < 0) & (limb.along > cuff + 0.15) & (limb.along < cuff + 0.7)
     skin = past_cuff & canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED)
-    return bool(np.count_nonzero(skin) >= 0.2 * np.count_nonzero(past_cuff))
+    return float(np.count_nonzero(skin) + 1) / float(np.count_nonzero(past_cuff) + 1)
 
 
 def _outside_trunk(canvas: Canvas, side: int) -> Floats:
@@ -47,14 +47,17 @@ class Sight:
         lower_shows = wearer.hands_seen[side] > 0.3 or (farness < 0.3 and np.cos(facing) > -0.3)
         if farness > 0.6 and np.linalg.norm(np.subtract(*canvas.form.pose.joints[PALMS])) < 0.35 * unit:
             lower_shows = False  # in profile, the hand that is seen there is the near one
-        if wearer.sleeve < LONG_SLEEVE and not _shows_skin(canvas, side):
-            upper_shows, lower_shows = upper_shows and not wearer.shows_forearms, False
         behind = float(np.interp(elbow, [-0.03, 0.06], [1, 0]))
+        if wearer.sleeve < LONG_SLEEVE:
+            if (skin := _skin_past_cuff(canvas, side)) < 0.2:
+                upper_shows, lower_shows = upper_shows and not wearer.shows_forearms, False
+            behind *= float(np.interp(skin, [0.03, 0.25], [1, 0.15]))
         trunk_gap = trunk_gap - DOUBT * unit * behind * float(np.interp(farness, [0.15, 0.6], [0, 1]))
         along = canvas.form.arms[side].along
         shows = np.where(along > 1, lower_shows, upper_shows)
         if palm > -0.1 and farness > -0.3 and (farness > 0.1 or not lower_shows):
             # It hangs at its own side, and slides behind as the body turns, or on its way to a hidden forearm.
             overlap = OVERLAP * unit * float(np.interp(farness, [0.1, 0.35], [1, 0]))
-            shows &= trunk_gap > -overlap * (1 if lower_shows else np.square(ramp(along, 1, 0)))
+            sliding = 1 if lower_shows else np.square(ramp(along, 1.7, 0))
+            shows = (shows | upper_shows) & (trunk_gap > -overlap * sliding)
         return cls(farness, behind, trunk_gap, shows | (trunk_gap > 0))

@@ -48,7 +48,8 @@ class Wearer:
     wears_strap: bool  # or a lanyard
     softness: float  # the clip's blur, in pixels
     grain: float  # its noise, in levels
-    centre: float  # of the trunk's outline, from the spine
+    centre: float  # of the chest's outline, from the spine
+    seat_centre: float
     neck: float  # its middle, from the spine
     side_light: float  # above 0 if the picture's right is lighter; at 1, as much so as the top is
     hands_seen: Floats  # 0 to 1: left, right
@@ -101,11 +102,15 @@ def _joined_to_spine(parts: Labels, form: Form) -> Mask:
 
 def _extent(form: Form, trunk: np.ndarray, band: tuple[float, float]) -> tuple[float, float]:
     """The middle and half width of the trunk between two heights."""
-    places = form.aside[trunk & (form.down > band[0]) & (form.down < band[1])]
-    if len(places) < 0.04 * form.unit**2:
+    between = trunk & (form.down > band[0]) & (form.down < band[1])
+    if len(places := form.aside[between]) < 0.04 * form.unit**2:
         return np.nan, np.nan
     left, right = np.percentile(places, [4, 96])
-    return (left + right) / 2, (right - left) / 1.84 / apparent_width(form.pose.facing)
+    # A hand on the hip joins a sleeve to a few of the rows.
+    widths = between.sum(1)
+    is_whole = widths > 0.6 * np.median(widths[widths > 0])
+    middle = np.median((form.aside * between).sum(1)[is_whole] / widths[is_whole])
+    return middle, (right - left) / 1.84 / apparent_width(form.pose.facing)
 
 
 def _sleeve(form: Form, parts: Labels) -> float:
@@ -165,6 +170,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
     beside = (form.arm_gap < 0.03 * form.unit) & (abs(form.aside) > 0.3)
     trunk = clothes & ~beside & _joined_to_spine(parts, form)
     centre, chest = _extent(form, trunk, CHEST)
+    seat_centre, seat = _extent(form, trunk, SEAT)
     middle = clothes & (abs(form.aside) < 0.25) & (form.down > 0.3)
     bodice = middle & (form.down < 0.6)
     upper_chest = (abs(form.aside) < 0.3) & (abs(form.down - 0.1) < 0.2)
@@ -186,7 +192,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
     return {
         "span": form.span / abs(np.cos(facing)) if abs(np.cos(facing)) > 0.8 else np.nan,
         "chest": chest,
-        "seat": _extent(form, trunk, SEAT)[1],
+        "seat": seat,
         "thighs": _extent(form, where(parts, Part.TROUSERS, Part.SKIRT, Part.DRESS, Part.LEGS), THIGHS)[1],
         "collar": np.percentile(by_neck, 3) if len(by_neck) > 20 else np.nan,
         "neckline": np.percentile(form.down[throat], 95) + 0.01 if throat.sum() > 8 and is_square_on else np.nan,
@@ -201,6 +207,7 @@ def _measure(crop: Crop) -> dict[str, Any]:
         "softness": softness,
         "grain": grain,
         "centre": centre,
+        "seat_centre": seat_centre,
         "neck": form.aside[jaw].mean() - 0.04 * np.sin(facing) if jaw.sum() > 0.02 * form.unit**2 else np.nan,
         "side_light": _side_light(image, parts),
         "hands_seen": _seen_near(parts == Part.HANDS, form.pose.joints[PALMS], form.unit),
@@ -235,7 +242,7 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
     sleeve, thighs = usual("sleeve", 2), max(usual("thighs", np.inf), 0.5 * span)
     is_padded = sleeve >= LONG_SLEEVE and not in_dress and usual("seat", 0) > PADDED * thighs
     # A coat or padding hides the figure, which is then more likely a usual one than as broad as they are.
-    broadest, roundest = (0.54, 1.12) if is_padded or _is_coat(hem, in_dress) else (0.62, 1.3)
+    broadest, roundest, highest = (0.54, 1.12, -0.17) if is_padded or _is_coat(hem, in_dress) else (0.62, 1.3, -0.22)
     chest = float(np.clip(usual("chest", 0), 0.42 * span, broadest * span))
     seat = float(np.clip(usual("seat", chest), 0.85 * chest, roundest * chest))
     return {
@@ -243,7 +250,7 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
         "chest": chest,
         "seat": seat,
         "hips": min(seat, thighs if np.isfinite(thighs) else 0.56 * span),  # a long top hides them, and is wider
-        "collar": float(np.clip(usual("collar", -0.19) - 0.02, -0.22, -0.15)),  # any higher is a hood
+        "collar": float(np.clip(usual("collar", -0.19) - 0.02, highest, -0.15)),  # any higher is a hood
         "neckline": usual("neckline", np.nan),
         "hem": hem,
         "waist": float(np.clip(usual("waist", WAIST) - 0.02, HIGHEST_WAIST, WAIST)),
@@ -266,8 +273,10 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     table = {name: np.array([row[name] for row in measured], float) for name in measured[0]}
     lasting = _lasting(table)
     skin = _smoothed(table["skin"], frames, 3, USUAL_SKIN)
+    seat_centres = np.where(np.isnan(table["seat_centre"]), table["centre"], table["seat_centre"])
     changing = {
         "centre": np.clip(_smoothed(table["centre"], frames, 12), -0.1, 0.1),
+        "seat_centre": np.clip(_smoothed(seat_centres, frames, 6), -0.1, 0.1),
         "neck": np.clip(_smoothed(table["neck"], frames, 3), -0.08, 0.08),
         "side_light": _smoothed(table["side_light"], frames, 20),
         "hands_seen": _smoothed(table["hands_seen"], frames, 3),

@@ -32,7 +32,7 @@ def thigh(canvas: Canvas, side: int, leg: Limb, knee_radius: float, seat: Mask |
     form, wearer, facing = canvas.form, canvas.wearer, canvas.form.pose.facing
     # Seen from the side, much of the seat's depth is belly and buttock, which the thigh does not reach.
     reach = wearer.hips * apparent_width(facing) * (1 - 0.45 * np.sin(facing) ** 2)
-    outward = (form.aside - np.float32(wearer.centre)) * form.outward(side)
+    outward = (form.aside - np.float32(wearer.seat_centre)) * form.outward(side)
     half = (abs(form.down - 1.03) < 0.07) & (outward > -reach * (0.04 + 0.9 * np.sin(facing) ** 2))
     own = half & (outward < reach)
     if seat is not None and np.count_nonzero(seen := half & seat) > 0.5 * np.count_nonzero(own):
@@ -81,8 +81,9 @@ def _leg_pieces(
     never_cut = grown(old, 1) & ~shoes & is_long
     # Old trousers have a seat of the right shape; a skirt has one only above the hips.
     room = profile(form.down, [0.8, 1], [0.1, 0.02]) + 0.1 * old_trousers
-    aside = form.aside - np.float32(wearer.centre)
-    seat = old & (form.down < np.where(old_trousers, CROTCH, 1.1)) & (abs(aside) < wearer.hips + room)
+    aside = form.aside - np.float32(wearer.seat_centre)
+    to_crotch = old_trousers | (abs(aside) < 0.6 * wearer.hips * apparent_width(facing))
+    seat = old & (form.down < np.where(to_crotch, CROTCH, 1.1)) & (abs(aside) < wearer.hips + room)
     on_hips = ramp(form.down, 1.4, 1) * np.float32(np.interp(abs(np.cos(facing)), [0.4, 0.8], [0, 1]))
     across_hips = aside / np.float32(wearer.hips + 0.02)
     snuggest = (np.interp(1, *LEG_SHAPE) * wearer.build + EASE) * unit

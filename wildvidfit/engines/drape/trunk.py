@@ -22,7 +22,7 @@ def trunk_outline(canvas: Canvas) -> tuple[Floats, Floats, Floats]:
     form, wearer = canvas.form, canvas.wearer
     turned = apparent_width(form.pose.facing)
     half_width = profile(form.down, [0.55, 0.95], [wearer.chest * turned, wearer.seat * turned])
-    across = (form.aside - np.float32(wearer.centre)) / half_width
+    across = (form.aside - profile(form.down, [0.55, 0.95], [wearer.centre, wearer.seat_centre])) / half_width
     return half_width, across, (abs(across) - 1) * half_width * canvas.unit
 
 
@@ -39,16 +39,21 @@ def _bulk(canvas: Canvas, pattern: Pattern, trunk: Mask, trunk_gap: Floats) -> M
     """The old cloth that lies where only a hood, a raised collar, a coat or a sleeve that is now gone could reach."""
     form, wearer, aside = canvas.form, canvas.wearer, abs(canvas.form.aside)
     old = trunk & ~canvas.has(Part.NECK, Part.TROUSERS, Part.SKIRT, Part.LEGS)
-    bulk = old & (form.down < wearer.collar - 0.095 + 0.25 * np.minimum(aside, 0.35)) & (aside > 0.13)
+    is_bulky = wearer.in_coat or wearer.is_padded
+    shoulder_line = wearer.collar - (0.065 if is_bulky else 0.095) + 0.25 * np.minimum(aside, 0.35)
+    bulk = old & (form.down < shoulder_line) & (aside > 0.13)
     box = around(bulk, 0)
     bulk[box] &= form.window(box).arm_gap > 0.05 * canvas.unit
     # In profile, a belly or a seat may stand well outside the usual trunk.
     outside = trunk_gap / np.float32(canvas.unit) - np.float32(0.15 * np.sin(form.pose.facing) ** 4)
     beside = old & (outside > 0.05) & (form.down > ARMPIT)
-    if wearer.in_coat or wearer.is_padded:
+    if is_bulky:
         bulk |= beside
     elif not pattern.sleeve_length:
         bulk |= beside & (form.down < 0.3 + 0.5 * min(wearer.sleeve, 1))
+    if wearer.in_dress and (canvas.has(Part.TROUSERS, Part.SKIRT) & (canvas.crop.parts == Part.DRESS)).any():
+        # Its skirt is gone, so what still hangs beside the hips is the end of a bell sleeve.
+        bulk |= trunk & (outside > 0.05) & (form.down > 0.6) & (form.down < 1.02) & (form.arm_gap < 0.35 * canvas.unit)
     if pattern.kind is Kind.DRESS:
         bulk |= trunk & (outside > _room_in_dress(canvas, pattern)) & (form.down > ARMPIT) & (form.down < 1)
     return bulk

@@ -12,6 +12,7 @@ from wildvidfit.engines.drape.shading import creases
 
 CURVE = 0.4  # 0 pastes the photo flat; 1 would suit a photo of the cloth pressed out to half the body's girth
 GUSSET = 0.35  # how fast cloth is added towards each side seam
+TO_SEAM = 1 + GUSSET * (np.pi / 2 - 0.8) ** 2
 MAGNIFIED = 1 / (1 - CURVE + CURVE * 2 / np.pi)  # the middle of the print, against a flat paste
 
 
@@ -34,6 +35,8 @@ def lay_round_trunk(
     flat = (1 - CURVE) * sine + CURVE * 2 / np.pi * turn
     # A photo shows the sides edge on. Turned to the camera they would smear, so they borrow cloth from the back.
     flat += np.copysign(GUSSET * np.square(np.maximum(abs(turn) - 0.8, 0)), turn) * ramp(abs(across), 0.95, 0.75)
+    # Once that side is in full view, the two pieces share the stretch, or the pattern would be mirrored at the seam.
+    flat /= np.float32(np.interp(abs(np.sin(canvas.form.pose.facing)), [0.35, 0.8], [1, TO_SEAM]))
     on_back |= abs(flat) > 1
     # Folds bend the print a little.
     bend = 0.03 * canvas.shading.relief
