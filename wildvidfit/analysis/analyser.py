@@ -209,12 +209,17 @@ class Analyser:
         return replace(person, chances=np.mean(readings, 0), cells=cells, colours=cells.cut(image).astype(np.float32))
 
     @torch.inference_mode()
-    def people(self, image: Pixels) -> list[Person]:
-        """Everyone in the picture, the most prominent first."""
+    def search(self, image: Pixels) -> list[Whereabouts]:
+        """Where there may be someone."""
         size = (image.shape[1], image.shape[0])
         view = View.of(np.array([(0, 0), size]), PATCH * np.sqrt(SEARCH_PATCHES / np.prod(size)), PATCH)
+        return [near for _, near in self._sightings(self._look(image, view)[0], view)]
+
+    def people(self, image: Pixels, places: list[Whereabouts] | None = None) -> list[Person]:
+        """Everyone in the picture, the most prominent first. `places` spares a search that was made already."""
+        size = (image.shape[1], image.shape[0])
         people: list[Person] = []
-        for _, near in self._sightings(self._look(image, view)[0], view):
+        for near in self.search(image) if places is None else places:
             # The first reading finds the person's extent; the second is framed on it.
             person = (rough := self.read(image, near)) and self.read(image, rough.whereabouts)
             if person and not any(_same_place(person.pose, other.pose) for other in people):

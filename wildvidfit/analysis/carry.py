@@ -17,7 +17,7 @@ CELL, HURRIED_CELL = 3, 4  # flow pixels to a side of a cell of chances; fast ha
 HURRIED = 3  # frames; keyframes come so close together only in fast motion
 SLOW = 2  # cells a frame; slower motion hides so little that its flow can be turned round
 MEMORY = 0.9  # how much of a keyframe's answer comes from the frames before it, where the flow holds
-HEM_MEMORY = 0.8  # and how much of the rest, as to which garment a cell shows
+HEM_MEMORY = 0.6  # and how much of the rest, as to which garment a cell shows
 CAME, WENT = (0.2, 0.45), (0.85, 0.97)  # a keyframe's chances of scenery over which it overrules the past
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from wildvidfit.analysis.analyser import Analyser, Person, prominence
+from wildvidfit.analysis.analyser import Analyser, Person, Whereabouts, prominence
 from wildvidfit.analysis.body import CLOTHES, SKIN, Part
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats
@@ -101,12 +101,22 @@ class Identity:
         )
 
 
+def _still_alone(people: list[Person], places: list[Whereabouts]) -> bool:
+    if not len(people) == len(places) == 1:
+        return False
+    return bool(np.linalg.norm(places[0].chest - people[0].pose.chest) < 0.5 * people[0].pose.torso_length)
+
+
 def choose(analyser: Analyser, source: Source, number: int | None) -> Identity | None:
     """The person `number` from the left, or the most prominent over the first seconds that show anyone."""
     totals: list[tuple[Identity, float]] = []
-    looks = most = 0
+    looks, most, size = 0, 0, source.size
+    last: list[Person] = []
     for frame in islice(source.frames(), 0, None, SCOUT_STRIDE):
-        people, size = analyser.people(frame.image), source.size
+        places = analyser.search(frame.image)
+        # Someone who is still alone, where they were, need not be read again.
+        is_known = len(totals) == 1 and _still_alone(last, places)
+        people = last = last if is_known else analyser.people(frame.image, places)
         if number is not None:
             # Passers-by in the distance are not counted.
             people = [person for person in people if prominence(person, size) > 0.3 * prominence(people[0], size)]

@@ -52,8 +52,10 @@ class Sight:
             if (skin := _skin_past_cuff(canvas, side)) < 0.2:
                 upper_shows, lower_shows = upper_shows and not wearer.shows_forearms, False
             behind *= float(np.interp(skin, [0.03, 0.25], [1, 0.15]))
-        trunk_gap = trunk_gap - DOUBT * unit * behind * float(np.interp(farness, [0.15, 0.6], [0, 1]))
         along = canvas.form.arms[side].along
+        if doubt := DOUBT * unit * behind * float(np.interp(farness, [0.15, 0.6], [0, 1])):
+            # A hand that shows beside the trunk has its forearm there.
+            trunk_gap = trunk_gap - doubt * (ramp(along, 1.7, 1.1) if palm > 0 and wearer.hands_seen[side] > 0.3 else 1)
         shows = np.where(along > 1, lower_shows, upper_shows)
         if palm > -0.1 and farness > -0.3 and (farness > 0.1 or not lower_shows):
             # It hangs at its own side, and slides behind as the body turns, or on its way to a hidden forearm.
