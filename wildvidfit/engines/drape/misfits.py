@@ -37,14 +37,15 @@ def as_worn(parts: Labels, form: Form, wearer: Wearer) -> Labels:
     return np.where(parts == Part.DRESS, np.where(below, np.uint8(Part.SKIRT), np.uint8(Part.TOP)), parts)
 
 
-def _islands(parts: Labels, unit: float, wears_strap: bool) -> Mask:
+def _islands(parts: Labels, form: Form, wears_strap: bool) -> Mask:
     """Things "carried" that lie wholly on the clothes and hang from nothing: a print, a lapel, a belt, or a badge whose
     cord is unseen. A strap that shows in most frames may have gaps in some."""
     if (carried := where(parts, Part.CARRIED)).any():
-        reach = (0.06 if wears_strap else 0.03) * unit
+        reach = (0.06 if wears_strap else 0.03) * form.unit
         box = around(carried, reach)
         under = CLOTHES if wears_strap else (*CLOTHES, Part.NECK)
-        held = ~where(parts[box], Part.CARRIED, *under) | (depth(carried[box]) > BAG * unit)
+        held = ~where(parts[box], Part.CARRIED, *under) | (depth(carried[box]) > BAG * form.unit)
+        held |= (form.down[box] < 0) & wears_strap  # a dark cord is lost on a dark collar
         carried[box] = adrift(carried[box], held, reach)
     return carried
 
@@ -133,7 +134,7 @@ def _teeth(parts: Labels, unit: float) -> Mask:
 def without_misfits(image: Pixels, parts: Labels, form: Form, wearer: Wearer, groups: Groups) -> Labels:
     """The labels, with each misfit given to what it lies on. The legs are studied only if they are of the groups."""
     labels = reclaimed(image, parts, form, wearer, groups)
-    islands = _islands(parts, form.unit, wearer.wears_strap)
+    islands = _islands(parts, form, wearer.wears_strap)
     prints = islands & ((form.down < wearer.hem) | wearer.in_dress)
     prints |= _pale_print(image, parts, form.unit) | _specks(labels, form.unit) | _teeth(labels, form.unit)
     prints |= _false_strangers(parts, form)
