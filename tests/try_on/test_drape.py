@@ -227,6 +227,15 @@ def test_a_badge_stays_only_on_its_lanyard():
     assert painted[0][badge].all() and not painted[1][y + 8, x]
 
 
+def test_a_lanyard_stays_though_its_cord_is_lost_on_the_collar():
+    crop = crop_of(mannequin())
+    (x, y), shoulders = crop.pose.chest.astype(int), int(crop.pose.joints[SHOULDERS, 1].mean())
+    cord, image, parts = np.s_[shoulders - 2 : y + 20, x - 5 : x + 5], crop.image.copy(), crop.parts.copy()
+    parts[: shoulders + 5][parts[: shoulders + 5] == Part.NECK] = Part.TOP
+    image[cord], parts[cord] = 250, Part.CARRIED
+    assert dressed(replace(crop, image=image, parts=parts), top())[y, x].min() > 240
+
+
 def test_blocks_of_colour_go_round_the_back_and_a_print_at_one_side_does_not():
     blocks = np.repeat(np.uint8([(200, 30, 40), (240, 240, 240), (30, 40, 90)]), [70, 70, 116], 0)[:, None].repeat(
         192, 1

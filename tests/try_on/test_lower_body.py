@@ -239,3 +239,12 @@ def test_a_bell_sleeve_leaves_no_scrap_of_the_new_trousers_in_the_air():
     trousers = lower(Kind.TROUSERS)
     trousers.image[trousers.alpha > 0] = OLD_LOWER
     assert not shows(dressed(crop, top("none"), trousers), OLD_LOWER)[bell & (form.aside < -0.36)].any()
+
+
+def test_the_wrinkles_of_a_short_stretch_of_trousers_are_not_repeated_where_a_coat_was():
+    crop = crop_of(mannequin(sleeve=2))
+    form, trousers = form_of(crop), crop.parts == Part.TROUSERS
+    crop = wearing(crop, trousers & (abs(form.down - 2.07) < 0.03), Part.TROUSERS, np.multiply(OLD_LOWER, 0.3))
+    crop = wearing(wearing(crop, trousers & (form.down < 2), Part.TOP, OLD_TOP), form.down > 2.2, Part.BACKGROUND, WALL)
+    thigh = (form.legs[0].distance < 3) & (abs(form.down - 1.55) < 0.25)
+    assert np.ptp(dressed(crop, top())[thigh, 2]) < 0.25 * OLD_LOWER[2]

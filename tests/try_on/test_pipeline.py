@@ -15,6 +15,7 @@ from PIL import Image
 from wildvidfit import WildVidFit, WildVidFitError, demo
 from wildvidfit.analysis.carry import carried
 from wildvidfit.analysis.follow import LONGEST_GAP
+from wildvidfit.analysis.identity import SCOUT_STRIDE, choose
 from wildvidfit.media.source import SequenceSource, open_source
 
 SHIRT = top().image
@@ -110,6 +111,13 @@ def test_the_larger_person_is_the_default_and_a_missing_one_is_named(tool, frame
     assert worn(image[:, 130:]) and np.array_equal(image[:, :120], small[:, :120])
     with pytest.raises(WildVidFitError, match="no person 3"):
         tool.generate(scene, SHIRT, person=3)
+
+
+def test_a_newcomer_who_is_more_prominent_is_chosen_over_someone_who_was_alone(tool, frames):
+    small = np.pad(cv2.resize(in_dark_red(frames[0]), (130, 173)), ((115, 0), (0, 0), (0, 0)), "edge")
+    alone, both = (np.hstack([small, other]) for other in (np.tile(frames[0][:, :1], (1, 216, 1)), frames[0]))
+    clip = open_source([alone] * (SCOUT_STRIDE + 1) + [both] * 2 * SCOUT_STRIDE)
+    assert choose(tool._analyser, clip, None).chest[0] > 130
 
 
 def test_a_sideways_phone_photo_is_dressed_upright(tool, frames, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawn import MAGENTA, OLD_TOP, WALL, core, crop_of, dress, dressed, lower, mannequin, shows, top
+from drawn import MAGENTA, OLD_TOP, WALL, L, core, crop_of, dress, dressed, lower, mannequin, shows, top
 from test_lower_body import form_of, wearing, with_joints_moved
 from test_steady import STANDING
 
@@ -106,3 +106,13 @@ def test_a_pattern_is_not_mirrored_at_a_side_seam_in_full_view():
     cloth = core(abs(after - WALL).max(-1) > 40)[row]
     steps = np.diff((after[row, :, 1] / after[row, :, 0])[cloth])
     assert cloth.sum() > 40 and ((steps < -0.01) & (steps > -0.15)).mean() < 0.12
+
+
+@pytest.mark.parametrize("facing", [-1.1, -0.6, 0.6, 1.1])
+def test_a_low_necked_tank_top_keeps_its_strap_in_a_turn(facing):
+    tank, crop = top("none"), crop_of(mannequin(), facing=facing)
+    tank.landmarks[L.NECK, :, 0], tank.landmarks[L.NECKLINE, :, 1] = (171, 341), 150
+    form = form_of(crop)
+    straps = shows(dressed(crop, tank), MAGENTA) & (np.sign(facing) * form.aside < 0.1)
+    before_the_arm = np.sign(facing) * (form.aside - form.place(SHOULDERS)[0][int(facing > 0)]) > 0
+    assert all((straps & before_the_arm)[abs(form.down - height) < 0.01].any() for height in (-0.08, -0.03, 0.03))

@@ -49,7 +49,8 @@ def skirt_outline(
     held = ((legs & (form.down > 1.05) & (form.down < hem)) | hangs_from)[::2, ::2]
     aside, down = form.aside[::2, ::2][held], form.down[::2, ::2][held]
     edges = [
-        side * _reach(side * wearer.seat_centre + seat + flare, heights, side * aside, down, is_dress) for side in (-1, 1)
+        side * _reach(side * wearer.seat_centre + seat + flare, heights, side * aside, down, is_dress)
+        for side in (-1, 1)
     ]
     left, right = (profile(form.down, heights, edge) for edge in edges)
     across = (2 * form.aside - left - right) / (right - left)
@@ -64,7 +65,9 @@ def _old_lower(canvas: Canvas, with_top: bool) -> tuple[Mask, Mask]:
     cuff, close = canvas.wearer.sleeve + 0.15, 0.03 * canvas.unit
     sleeves = np.logical_or(*((arm.gap < close) & (arm.along < cuff) for arm in form.arms))
     if with_top and canvas.wearer.in_dress:  # a bell sleeve hangs beside the hips, and goes with the bodice
-        beside = abs(form.aside - canvas.wearer.seat_centre) > canvas.wearer.seat * apparent_width(form.pose.facing) + 0.06
+        beside = (
+            abs(form.aside - canvas.wearer.seat_centre) > canvas.wearer.seat * apparent_width(form.pose.facing) + 0.06
+        )
         sleeves |= beside & (form.down < 1) & (form.arm_gap < 0.35 * canvas.unit)
     skirts = canvas.has(Part.DRESS, Part.TOP) if canvas.wearer.in_dress else canvas.has(Part.DRESS)
     old = canvas.has(Part.TROUSERS, Part.SKIRT) | (skirts & (form.down > WAIST) & ~sleeves)

@@ -21,6 +21,8 @@ from wildvidfit.engines.drape.skin import lay_skin, rounding
 from wildvidfit.engines.drape.trunk import ARMPIT, new_trunk, trunk_outline
 from wildvidfit.engines.drape.wrap import lay_round_trunk
 
+STRAP = 0.045  # the least width, in torso lengths
+
 
 def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mask:
     """The shoulders that a sleeveless garment leaves bare. They turn with the body."""
@@ -36,6 +38,13 @@ def _armholes(canvas: Canvas, pattern: Pattern, fit: Fit, across: Floats) -> Mas
     reach = (profile(form.down, [-0.12, 0.05], [-0.015, 0.04]) + 0.4 * (1 - sine**2)) * canvas.unit
     by_arm = [arm.gap < reach for arm, side in zip(form.arms, SIDES, strict=True) if side * sine < 0.85]
     return (sideways > edge) & (form.down < ARMPIT) & ~over_the_shoulder & np.logical_or.reduce(by_arm)
+
+
+def _straps(canvas: Canvas, armholes: Mask) -> Mask:
+    """Seen from the side, the neck opening would run into the armhole, and the garment would hang from nothing."""
+    if not armholes.any():
+        return armholes
+    return grown(armholes, STRAP * canvas.unit) & ~(canvas.has(Part.NECK) & (canvas.form.down < -0.15))
 
 
 def _bare_shoulders(canvas: Canvas, region: Mask) -> None:
@@ -80,7 +89,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     trunk, bulk = new_trunk(canvas, pattern, fit, trunk_gap, old_sleeves, uncovered)
     armholes = _armholes(canvas, pattern, fit, across)
     neckline = Neckline.of(canvas, pattern, fit)
-    bared = trunk & (neckline.opening() | armholes)
+    bared = trunk & ((neckline.opening() & ~_straps(canvas, armholes)) | armholes)
     canvas.clear(bulk)
     if is_dress:
         skirt, skirt_across = skirt_outline(canvas, pattern, trunk & (form.down < 0.95), fit.collar, fit.hem, fit.wide)
