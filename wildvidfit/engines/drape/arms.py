@@ -41,7 +41,7 @@ class Arm:
         # Seen square on, the sleeve starts at the trunk's edge, not at the joint inside it.
         armhole = np.float32(0.13 * unit * abs(np.cos(facing))) * (1 - ramp(limb.along, 0, 0.6))
         # The far arm passes behind the chest.
-        armhole += np.float32(0.45 * unit * max(self.farness, 0) * sight.behind) * (limb.along <= 1)
+        armhole += np.float32(0.45 * unit * max(self.farness, 0)) * (limb.along <= 1)
         self._reach = reach = limb.gap + armhole * (trunk_gap < 0)
         trunk_gap = sight.trunk_gap
         nearest = limb.gap <= canvas.form.arms[1 - index].gap + 0.1 * unit * -self.farness

@@ -35,7 +35,6 @@ def _outside_trunk(canvas: Canvas, side: int) -> Floats:
 @dataclass(frozen=True)
 class Sight:
     farness: float  # 1 for the far arm in profile, and -1 for the near one
-    behind: float  # 0 to 1: how surely its upper part is behind the chest
     trunk_gap: Floats  # pixels outside the trunk, with any doubt given to the trunk
     unhidden: Mask
 
@@ -62,4 +61,4 @@ class Sight:
             overlap = OVERLAP * unit * float(np.interp(farness, [0.1, 0.35], [1, 0]))
             sliding = 1 if lower_shows else np.square(ramp(along, 1.7, 0))
             shows = (shows | upper_shows) & (trunk_gap > -overlap * sliding)
-        return cls(farness, behind, trunk_gap, shows | (trunk_gap > 0))
+        return cls(farness, trunk_gap, shows | (trunk_gap > 0))
