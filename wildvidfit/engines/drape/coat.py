@@ -32,8 +32,9 @@ def _without_flaws(canvas: Canvas, cloth: Mask) -> Mask:
 def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats:
     """One leg's cloth, with the stretch that is seen repeated up to the hip."""
     leg, joints = canvas.form.legs[side], canvas.form.pose.joints[LEGS[side]]
+    usual = np.percentile(cloth[seen], 60, axis=0).astype(np.float32)
     if len(known := leg.along[seen & (leg.gap < 0)]) < 0.01 * canvas.unit**2:
-        known = np.ones(1)
+        return np.full_like(cloth, usual)
     first, last = np.percentile(known, [15, 85]) + np.array([0, 0.01])
     along = first + reflected(first - leg.along, last - first)
     x, y = (np.interp(along, range(3), axis).astype(np.float32) for axis in joints.T)
@@ -41,7 +42,6 @@ def _mirrored_up(canvas: Canvas, side: int, cloth: Floats, seen: Mask) -> Floats
     x += reflected(leg.aside + reach, 2 * reach).astype(np.float32) - reach
     repeated = cv2.remap(cloth, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     # A short stretch's wrinkles would come back so often that they made a pattern.
-    usual = np.percentile(cloth[seen], 60, axis=0).astype(np.float32)
     return usual + (repeated - usual) * np.float32(np.interp(last - first, [0.15, 0.35], [0, 1]))
 
 
