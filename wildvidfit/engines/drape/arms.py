@@ -14,7 +14,7 @@ from wildvidfit.engines.drape.flesh import ARM, taper, within_outline
 from wildvidfit.engines.drape.form import ARMS, Limb
 from wildvidfit.engines.drape.hands import lay_missing_hand, way_to_hand
 from wildvidfit.engines.drape.pattern import Pattern
-from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.shading import creases, made_up_light
 from wildvidfit.engines.drape.sight import Sight
 from wildvidfit.engines.drape.skin import lay_skin, limb_light, under_hem
 from wildvidfit.engines.drape.survey import LONG_SLEEVE
@@ -192,4 +192,7 @@ class Arm:
         )
         roundness = edge * ramp(on_arm, -0.3, 0.4)
         armhole = canvas.has(Part.TOP, Part.DRESS) & (on_arm < 0.3)
-        canvas.lay_cloth(region, colours, roundness, folds, Part.TOP, armhole, cut)
+        light = made_up_light(
+            folds, across * ramp(on_arm, -0.3, 0.4), -canvas.form.outward(self._index) * canvas.wearer.light_side
+        )
+        canvas.lay_cloth(region, colours, roundness, light, Part.TOP, armhole, cut)

@@ -17,7 +17,7 @@ from wildvidfit.engines.drape.fringe import wash_fringe
 from wildvidfit.engines.drape.intruders import without_intruders
 from wildvidfit.engines.drape.misfits import as_worn, without_misfits
 from wildvidfit.engines.drape.overlaps import replace_pale_gaps, replace_spill, soften_overlaps, strong_dye
-from wildvidfit.engines.drape.shading import Shading, shading
+from wildvidfit.engines.drape.shading import Shading, shading, shadow_of
 from wildvidfit.engines.drape.survey import Wearer
 from wildvidfit.engines.drape.wrists import square_off_wrists
 
@@ -25,6 +25,7 @@ IN_FRONT = (Part.HAIR, Part.FACE, Part.HANDS, Part.CARRIED, Part.OTHER_PERSON)
 SOFT_EDGES = {(Part.HAIR,): 0.018, (Part.CARRIED,): 0.03, (Part.HANDS, Part.ARMS): 0.045}  # in torso lengths
 SPILLS = {Part.HAIR: 0.025, Part.CARRIED: 0.08, Part.HANDS: 0.1}
 THIN_ENDS = 0.22  # of hair
+SHADOW = 0.04  # how far that of a hand, of hair or of a bag falls
 UNLIKE = {
     Part.TOP: (Part.TROUSERS, Part.SKIRT, Part.ARMS, Part.LEGS),
     Part.DRESS: (Part.TROUSERS, Part.SKIRT, Part.LEGS),
@@ -108,11 +109,10 @@ class Canvas:
             fringe = grown(region, 1 + 0.025 * self.unit) & near.has(Part.BACKGROUND)
             near.lay(region | fringe, self._backdrop.behind(near.crop), Part.BACKGROUND)
 
-    def cast_shadow(self, region: Mask, onto: Mask, strength: float = 0.3) -> None:
-        """The thin shadow under an edge of cloth that is about to be laid."""
-        box, fall = around(region, 0.05 * self.unit), max(round(0.012 * self.unit), 1)
-        fallen = cv2.copyMakeBorder(region[box].view(np.uint8), fall, 0, 0, 0, cv2.BORDER_CONSTANT)[:-fall]
-        shadow = blurred(fallen, 0.012 * self.unit) * (onto[box] & ~self.in_front[box])
+    def cast_shadow(self, region: Mask, onto: Mask, strength: float = 0.3, length: float = 0.012) -> None:
+        """The shadow under an edge of cloth that is about to be laid. Its `length` is in torso lengths."""
+        box = around(region, 4 * length * self.unit)
+        shadow = shadow_of(region[box], length * self.unit) * (onto[box] & ~self.in_front[box])
         self.image[box] *= cv2.cvtColor(1 - strength * shadow, cv2.COLOR_GRAY2RGB)
         self._touched[box] |= shadow > 0.02
 
@@ -140,14 +140,16 @@ class Canvas:
         region: Mask,
         colours: Floats,
         roundness: Floats,
-        creases: Floats,
+        made_up: Floats,
         part: Part,
         sewn_to: Mask | None = None,
         cut: Floats | None = None,
+        loose: Floats | None = None,
     ) -> None:
-        """`roundness` is 0 where the cloth faces the camera and 1 where it turns away; `creases` is from `shading`.
+        """`roundness` is 0 where the cloth faces the camera and 1 where it turns away. `made_up` is from `shading`.
 
         Against `sewn_to` the piece has a seam, and not an edge. `cut` is 0 past a hem, whose corners stay sharp.
+        `loose` is 1 where it hangs in folds of its own.
         """
         box = around(region, 0.06 * self.unit)
         region, in_front = region[box], self.in_front[box]
@@ -159,9 +161,9 @@ class Canvas:
         # whole person's, or it would round off each cuff and notch each shoulder.
         broad = np.minimum(blurred(whole | ~scenery, 0.028 * self.unit), 1.4 * fine)
         outline = chosen(scenery, 0.3 * fine + 0.7 * broad - 0.08, fine)
-        cover = ramp(outline, 0.42 - 9 / self.unit, 0.42 + 9 / self.unit) * (
-            region | ~where(self.parts[box], Part.SHOES)
-        )
+        bare, by_hands = where(self.parts[box], Part.ARMS), grown(whole & ~region, 2 * self.rim)
+        spared = ~region & (where(self.parts[box], Part.SHOES) | (bare & by_hands))
+        cover = ramp(outline, 0.42 - 9 / self.unit, 0.42 + 9 / self.unit) * ~spared
         cover = cover if cut is None else cover * cut[box]
         region = cover > 0.5
         surface = region if sewn_to is None else region | sewn_to[box]
@@ -170,8 +172,11 @@ class Canvas:
         unlike = where(self.crop.parts[box], *UNLIKE[part]) & region
         fade = (0.6 if part is Part.DRESS else 0.09) * self.unit  # nor does a dress bunch at the old top's hem
         borrowed = 1 - 0.85 * ramp(depth(~unlike), fade, 0.3 * fade) if unlike.any() else 1
+        borrowed = borrowed if loose is None else borrowed * (1 - loose[box])
         own = 1 - self.shading.plainness[box] * borrowed
-        light = self.shading.light[box] * borrowed + (creases[box] - 128) * (0.0012 * own) + 0.02
+        # What the old cloth does not show of the light is made up, with the shadows of whatever is in front.
+        overhung = shadow_of(in_front | (bare & ~region), SHADOW * self.unit)
+        light = self.shading.light[box] * borrowed + (made_up[box] - 0.3 * overhung) * own + 0.02
         light -= roundness[box] * (0.12 + 0.12 * own) + 0.13 * np.square(nestled)
         self.lay(cover, self.lit(colours[box], light), part, box)
 

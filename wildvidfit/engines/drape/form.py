@@ -45,6 +45,7 @@ class Form:
         self._x, self._y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
         self._origin = pose.joints[SHOULDERS].mean(0)
         self._down = (pose.joints[HIPS].mean(0) - self._origin) / self.unit
+        self.lean = float(np.arctan2(*self._down))  # above 0 if the hips are on the picture's right of the shoulders
         (left, right), (left_height, right_height) = self.place(SHOULDERS)
         self.span = float(abs(left - right))
         self._tilt = np.float32((left_height - right_height) * (left - right) / (self.span**2 + 0.06))

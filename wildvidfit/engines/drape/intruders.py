@@ -36,8 +36,9 @@ def _held(parts: Labels, form: Form, wearer: Wearer) -> Mask:
     return touching(loose, in_hand.view(bool)) if loose.any() else loose
 
 
-def _gaps(image: Pixels, parts: Labels, form: Form) -> Mask:
-    """A studio's backdrop, where it shows between an arm and the trunk in a slit too thin for the analyser."""
+def _gaps(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Mask:
+    """A studio's backdrop, where it shows in a slit too thin for the analyser: between fingers, or between
+    a bare arm and the trunk."""
     gaps, few_parts, few_colours = np.zeros(parts.shape, bool), parts[::8, ::8], image[::8, ::8]
     if len(scenery := few_colours[where(few_parts, Part.BACKGROUND)]) < 30:
         return gaps
@@ -46,15 +47,20 @@ def _gaps(image: Pixels, parts: Labels, form: Form) -> Mask:
     worn, bare = (where(few_parts, *group) for group in (CLOTHES, SKIN))
     if alike[where(few_parts, Part.BACKGROUND)].mean() < 0.8 or alike[bare].sum() > 0.2 * bare.sum():
         return gaps
-    suspects = [Part.ARMS, *(CLOTHES if alike[worn].sum() < 0.02 * worn.sum() else ())]
-    beside_arms = grown(where(parts, Part.ARMS), 0.08 * form.unit) & (abs(form.aside) > 0.2) & where(parts, *suspects)
-    gaps = beside_arms & (cv2.inRange(image, usual - BACKDROP, usual + BACKDROP) > 0)
-    return gaps | (grown(gaps, 1) & where(parts, Part.ARMS))
+    suspects = where(parts, Part.HANDS)
+    if wearer.sleeve < LONG_SLEEVE:
+        beside = where(parts, Part.ARMS, *(CLOTHES if alike[worn].sum() < 0.02 * worn.sum() else ()))
+        suspects |= beside & grown(where(parts, Part.ARMS), 0.08 * form.unit)
+    gaps = suspects & (abs(form.aside) > 0.2) & (cv2.inRange(image, usual - BACKDROP, usual + BACKDROP) > 0)
+    gaps |= grown(gaps, 1) & where(parts, Part.ARMS)
+    # The skin's outermost pixels are part backdrop, and would be a pale line on the cloth that is laid behind it.
+    rim = where(parts, Part.HANDS, Part.ARMS) & grown(gaps | where(parts, Part.BACKGROUND), 1)
+    rim[rim] = np.linalg.norm(image[rim] - usual, axis=1) < 0.6 * np.linalg.norm(wearer.skin - usual)
+    return gaps | rim | (grown(gaps, 1) & where(parts, Part.HANDS) & grown(where(parts, *CLOTHES), 1))
 
 
 def without_intruders(image: Pixels, parts: Labels, form: Form, wearer: Wearer) -> Labels:
-    """Only bare arms set them apart from the top."""
-    if wearer.sleeve < LONG_SLEEVE:
-        parts = parts * ~_gaps(image, parts, form)
+    parts = parts * ~_gaps(image, parts, form, wearer)
+    if wearer.sleeve < LONG_SLEEVE:  # only bare arms set a thing in the hand apart from the top
         parts[_held(parts, form, wearer)] = Part.CARRIED
     return parts

@@ -7,7 +7,7 @@ from wildvidfit.analysis.body import Part, where
 from wildvidfit.arrays import Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, grown, joined
-from wildvidfit.engines.drape.flesh import LEG, within_outline
+from wildvidfit.engines.drape.flesh import LEG, taper, within_outline
 from wildvidfit.engines.drape.form import Limb
 from wildvidfit.engines.drape.skin import lay_skin, limb_light, under_hem
 
@@ -46,6 +46,8 @@ def bare_legs(canvas: Canvas, old: Mask) -> None:
     for side, leg in enumerate(legs):
         foot = (leg.along > 1.9) & (leg.along < 2.25) & (abs(leg.aside) < leg.radius) | _instep(canvas, side, leg, near)
         flesh = joined(((leg.gap < 0) | foot) & near, real & (leg.gap < 0.05 * canvas.unit), 0.22 * canvas.unit)
+        if canvas.wearer.shows_legs:
+            flesh |= taper(flesh, (ring > 0.5) & (leg.gap <= legs[1 - side].gap), canvas.unit) & old
         flesh &= near & (leg.along > HIP) & ~canvas.has(Part.SHOES, Part.ARMS, Part.TOP)
         flesh &= ~canvas.has(Part.LEGS) | grown(old, 2 * canvas.rim)
         cover = np.maximum(flesh, ring * (leg.gap <= legs[1 - side].gap) * (leg.along > HIP))

@@ -97,3 +97,14 @@ def creases(across: int, along: int) -> Piece:
         waves, pixel_grid(size) + 9 * wander[..., None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
     )
     return Piece((128 + 100 * np.tanh(waves) * ramp(strength, -1.5, 1)).astype(np.uint8))
+
+
+def made_up_light(folds: Floats, across: Floats, light_side: float) -> Floats:
+    """The log of the light on round cloth: `folds` from `creases`, and a side that is turned to the lamp."""
+    return (folds - 128) * np.float32(0.0012) + across.clip(-1, 1) * np.float32(0.11 * light_side)
+
+
+def shadow_of(region: Mask, length: float) -> Floats:
+    """0 to 1. It falls that many pixels, and spreads as far."""
+    fall = max(round(length), 1)
+    return blurred(cv2.copyMakeBorder(region.view(np.uint8), fall, 0, 0, 0, cv2.BORDER_CONSTANT)[:-fall], length)

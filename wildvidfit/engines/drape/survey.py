@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, label
 
-from wildvidfit.analysis.body import ANKLES, CLOTHES, PALMS, SKIN, Part, where
+from wildvidfit.analysis.body import ANKLES, CLOTHES, HIPS, PALMS, SKIN, Part, where
 from wildvidfit.analysis.flow import grey
 from wildvidfit.analysis.light import levels
 from wildvidfit.arrays import Floats, Labels, Mask, Pixels
 from wildvidfit.engines.base import Crop
 from wildvidfit.engines.drape.fields import adrift, around, blurred, depth, filled_across, touching
 from wildvidfit.engines.drape.form import Form, apparent_width
+from wildvidfit.engines.drape.swing import swing
 
 SURVEY_TORSO = 45  # pixels
 STRIDE = 3  # frames; nothing that is measured changes faster
@@ -52,6 +53,7 @@ class Wearer:
     seat_centre: float
     neck: float  # its middle, from the spine
     side_light: float  # above 0 if the picture's right is lighter; at 1, as much so as the top is
+    swing: float  # the angle by which hanging cloth trails the hips; above 0, to the picture's right
     hands_seen: Floats  # 0 to 1: left, right
     feet_seen: Floats
     skin: Floats
@@ -64,6 +66,11 @@ class Wearer:
     def haze(self) -> float:
         """The level that fog or a fade adds to everything, which no shadow takes away."""
         return float(np.interp(self.black, [15, 70, 255], [0, 18, 235]))
+
+    @property
+    def light_side(self) -> float:
+        """From -1, the picture's left, to 1. Light never comes from dead ahead."""
+        return float(np.clip(self.side_light - 0.4, -1, 1))
 
     @property
     def throat(self) -> float:
@@ -268,7 +275,11 @@ def _lasting(table: dict[str, Floats]) -> dict[str, Any]:
 
 def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
     """Reads the whole shot, then gives the wearer in each of its frames."""
-    rows = [None if index % STRIDE else _measure(crop) for index, crop in enumerate(shot)]
+    rows, hips = [], []
+    for index, crop in enumerate(shot):
+        rows.append(None if index % STRIDE else _measure(crop))
+        pose = crop.pose.moved(crop.to_source)
+        hips.append((pose.joints[HIPS, 0].mean(), pose.torso_length))
     measured, frames = list(filter(None, rows)), len(rows)
     table = {name: np.array([row[name] for row in measured], float) for name in measured[0]}
     lasting = _lasting(table)
@@ -279,6 +290,7 @@ def survey(shot: Iterable[Crop]) -> Iterator[Wearer]:
         "seat_centre": np.clip(_smoothed(seat_centres, frames, 6), -0.1, 0.1),
         "neck": np.clip(_smoothed(table["neck"], frames, 3), -0.08, 0.08),
         "side_light": _smoothed(table["side_light"], frames, 20),
+        "swing": swing(np.array(hips)),
         "hands_seen": _smoothed(table["hands_seen"], frames, 3),
         "feet_seen": _smoothed(table["feet_seen"], frames, 5),
         "skin": skin,

@@ -14,7 +14,7 @@ from wildvidfit.engines.drape.fields import chosen, grown, profile, ramp
 from wildvidfit.engines.drape.form import LEG_SHAPE, Form, Limb, apparent_width
 from wildvidfit.engines.drape.legs import bare_legs, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
-from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.shading import creases, made_up_light
 
 # In torso lengths.
 CROTCH = 1.2  # below the shoulder joints
@@ -136,6 +136,7 @@ def put_on_trousers(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem
         size = (scale * unit, (end - start) * THIGH * unit)
         colours = (pattern.back if from_behind else pattern.front).at(half + 0.46 * across, along, size)
         folds = creases(5, 13).at(across, along + 0.04 * across, (64, 192))
-        canvas.cast_shadow(worn[side] & ~over, canvas.has(Part.LEGS, Part.SHOES))
+        canvas.cast_shadow(worn[side] & ~over, canvas.has(Part.LEGS, Part.SHOES), length=0.012 if is_long else 0.03)
         roundness = np.minimum(np.square(across), 1) * ramp(form.down, 0.9, 1.3) + 3 * seam
-        canvas.lay_cloth(region, colours, roundness, folds, Part.TROUSERS, cut=cut)
+        light = made_up_light(folds, across * ramp(form.down, 1, 1.4), canvas.wearer.light_side)
+        canvas.lay_cloth(region, colours, roundness, light, Part.TROUSERS, cut=cut)

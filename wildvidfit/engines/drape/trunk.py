@@ -10,8 +10,8 @@ from wildvidfit.engines.drape.collar import collar_outline
 from wildvidfit.engines.drape.fields import adrift, around, closed, grown, profile, touching
 from wildvidfit.engines.drape.fit import Fit
 from wildvidfit.engines.drape.form import apparent_width
-from wildvidfit.engines.drape.lower import DRESS_WAIST
 from wildvidfit.engines.drape.pattern import Pattern
+from wildvidfit.engines.drape.skirt import DRESS_WAIST
 
 ARMPIT = 0.24  # torso lengths below the shoulder joints
 SLIT = 0.05  # torso lengths; half the widest gap between a hanging sleeve and the trunk

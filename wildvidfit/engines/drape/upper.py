@@ -13,11 +13,11 @@ from wildvidfit.engines.drape.fields import around, bridged_down, filled_across,
 from wildvidfit.engines.drape.fit import SAME_HEM, Fit
 from wildvidfit.engines.drape.form import DEPTH
 from wildvidfit.engines.drape.legs import bare_legs
-from wildvidfit.engines.drape.lower import DRESS_WAIST, skirt_outline
 from wildvidfit.engines.drape.neckline import Neckline
 from wildvidfit.engines.drape.pattern import Pattern
 from wildvidfit.engines.drape.sight import SIDES
 from wildvidfit.engines.drape.skin import lay_skin, rounding
+from wildvidfit.engines.drape.skirt import DRESS_WAIST, UNDER_SKIRT, hang_skirt
 from wildvidfit.engines.drape.trunk import ARMPIT, new_trunk, trunk_outline
 from wildvidfit.engines.drape.wrap import lay_round_trunk
 
@@ -91,11 +91,14 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     neckline = Neckline.of(canvas, pattern, fit)
     bared = trunk & ((neckline.opening() & ~_straps(canvas, armholes)) | armholes)
     canvas.clear(bulk)
+    skirt = None
     if is_dress:
-        skirt, skirt_across = skirt_outline(canvas, pattern, trunk & (form.down < 0.95), fit.collar, fit.hem, fit.wide)
-        across = across + ramp(form.down, DRESS_WAIST - 0.1, DRESS_WAIST + 0.2) * (skirt_across - across)
-        cloth = (trunk & (form.down < 1) & ~bared) | skirt
-        bare_legs(canvas, canvas.has(*CLOTHES) & ~old_sleeves & (form.down >= 1) & ~skirt)
+        skirt = hang_skirt(canvas, pattern, trunk & (form.down < 0.95), fit.collar, fit.hem, fit.wide)
+        across = across + ramp(form.down, DRESS_WAIST - 0.1, DRESS_WAIST + 0.2) * (skirt.across - across)
+        down = down + ramp(form.down, DRESS_WAIST, 1.3) * (skirt.down - down)
+        cloth = (trunk & (form.down < 1) & ~bared) | skirt.region
+        bare_legs(canvas, canvas.has(*CLOTHES) & ~old_sleeves & (form.down >= 1) & ~skirt.region)
+        canvas.cast_shadow(skirt.region, canvas.has(Part.LEGS, Part.SHOES), 0.3, UNDER_SKIRT)
     else:
         cloth = _top_outline(canvas, fit, trunk, across, down) & ~bared
     if not pattern.opening:  # else the old top is still worn, with its collar
@@ -110,7 +113,7 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     across = across + (aside - free * canvas.slide[0]) / half_width
     along = fit.along(pattern, down + lower - free * canvas.slide[1])
     size, part = (2 * wearer.chest, fit.hem - fit.collar), Part.DRESS if is_dress else Part.TOP
-    lay_round_trunk(canvas, pattern, cloth, across, along, size, part, fit.narrowing)
+    lay_round_trunk(canvas, pattern, cloth, across, along, size, part, fit.narrowing, skirt)
     shade_under_collar(canvas, pattern, fit, cloth, across)
 
 

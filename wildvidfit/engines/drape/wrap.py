@@ -8,7 +8,8 @@ from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fields import around, ramp
 from wildvidfit.engines.drape.pattern import Pattern
-from wildvidfit.engines.drape.shading import creases
+from wildvidfit.engines.drape.shading import creases, made_up_light
+from wildvidfit.engines.drape.skirt import Skirt
 
 CURVE = 0.4  # 0 pastes the photo flat; 1 would suit a photo of the cloth pressed out to half the body's girth
 GUSSET = 0.35  # how fast cloth is added towards each side seam
@@ -25,6 +26,7 @@ def lay_round_trunk(
     size: tuple[float, float],
     part: Part,
     narrowing: float = 1,
+    skirt: Skirt | None = None,
 ) -> None:
     """`across` runs from -1 to 1 over the outline, `along` from the top to the hem. `size` is in torso lengths."""
     box = around(region, 0.08 * canvas.unit)
@@ -41,6 +43,8 @@ def lay_round_trunk(
     # Folds bend the print a little.
     bend = 0.03 * canvas.shading.relief
     flat, along = narrowing * flat + bend / size[0], along - bend / size[1]
+    if skirt:
+        flat += skirt.gathered[box]
     pixels = (size[0] * canvas.unit * MAGNIFIED / narrowing, size[1] * canvas.unit)
     colours = pattern.front.at(flat, along, pixels)
     if (on_back & region).any():
@@ -52,6 +56,8 @@ def lay_round_trunk(
     folds = 128 + (creases(14, 4).at(flat, along, pixels) - 128) * np.clip(0.3 + along, 0, 1.3)
     # Above the armpits the trunk does not turn away: it runs on into the arms.
     roundness = np.minimum(np.square(across), 1) ** 1.5 * ramp(canvas.form.down, -0.15, 0.3)
-    canvas.lay_cloth(
-        region, colours, roundness, folds, part, canvas.has(Part.TOP, Part.DRESS) & (canvas.form.down < 0.2)
-    )
+    light = made_up_light(folds, across, canvas.wearer.light_side)
+    sewn_to, loose = canvas.has(Part.TOP, Part.DRESS) & (canvas.form.down < 0.2), None
+    if skirt:
+        light, loose = light - skirt.shade[box], skirt.fullness[box]
+    canvas.lay_cloth(region, colours, roundness, light, part, sewn_to, loose=loose)
