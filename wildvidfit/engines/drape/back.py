@@ -11,6 +11,8 @@ from wildvidfit.engines.drape.fields import blurred, grown, spread
 SIZE = (96, 128)
 ALIKE = 20  # a distance between `_colours`
 NARROWEST_BLOCK = 17  # rows; finer bands are stripes
+FOLD_ROWS = 31  # a fold that hangs is at least half so long
+MOST_PRINTS = 4  # so many apart, amid a pattern, are its rarer motifs
 PLACKET, LAPELS = 0.17, 0.55  # the half width of each, against the front's
 WAISTBAND, POCKETS = 0.16, 0.62  # where each ends, as a share of the way to the crotch
 
@@ -46,6 +48,13 @@ def _blocks(image: Pixels) -> Pixels:
     return median_filter(rows, (NARROWEST_BLOCK, 1, 1), mode="mirror")
 
 
+def _folds(colours: Floats, ground: Floats) -> Mask:
+    """Where the cloth differs from its `ground` only a little, in lightness, and all the way down a stretch."""
+    off = colours - ground
+    upright = median_filter(off[..., 0], (FOLD_ROWS, 1), mode="mirror")
+    return (np.linalg.norm(off[..., 1:], axis=2) < 12) & (abs(off[..., 0]) < 45) & (abs(off[..., 0] - upright) < ALIKE)
+
+
 def _mirrored_over(image: Pixels, first: int, last: int) -> Pixels:
     """Those rows take the cloth from below them."""
     rows = np.arange(len(image))
@@ -71,9 +80,11 @@ def without_print(front: Piece, neck: float = 0, middle: float = PLACKET) -> Pie
     blocks, colours = _blocks(small), _colours(small)
     printed = np.linalg.norm(colours - _colours(blocks), axis=2) > ALIKE
     if is_plain := _sides(printed).mean() < 0.25:
+        printed &= ~_folds(colours, _colours(blocks))
         printed[:, :4] = printed[:, -4:] = False
     else:
         printed = _foreign(colours)
+        printed &= cv2.connectedComponents(printed.view(np.uint8))[0] <= MOST_PRINTS
     printed = ~grown(~grown(printed, 9), 5)
     printed &= printed.mean() < (0.9 if is_plain else 0.3)  # more than that is the pattern itself
     known = cv2.resize(printed.view(np.uint8), size, interpolation=cv2.INTER_NEAREST) == 0
@@ -83,7 +94,10 @@ def without_print(front: Piece, neck: float = 0, middle: float = PLACKET) -> Pie
             image = _closed(_mirrored_over(image, 0, round(1.6 * neck * len(image))), middle, _placket_centre(colours))
         return Piece(image)
     ground = cv2.resize(blocks, size).astype(np.float32)
-    weave = front.image - ground if known.all() else spread(front.image - ground, known)
+    weave = front.image - ground
+    # A block's edge bows where its `ground` is level, and must not bleed into the print's place.
+    if (clean := known & (abs(weave).max(2) < 3 * ALIKE)).any() and not known.all():
+        weave = spread(weave, clean)
     if neck:  # nor can a placket or a lapel of the cloth's own colour
         weave = _closed(weave, middle)
     return Piece(np.clip(ground + weave, 0, 255).astype(np.uint8))

@@ -45,7 +45,8 @@ def _put_on_skirt(canvas: Canvas, pattern: Pattern, old: Mask, over: Mask, hem: 
     seat = old & (down < np.where(canvas.has(Part.TROUSERS), 1.15, 0.95))
     seat &= abs(form.aside - np.float32(canvas.wearer.seat_centre)) < canvas.wearer.hips + 0.1
     skirt = hang_skirt(canvas, pattern, seat, waist, hem, scale)
-    cloth = (skirt.region | seat) & ~over
+    cloth = ((skirt.region | seat) & ~over) | (skirt.hides & (~over | (down > canvas.wearer.hem + 0.05)))
+    canvas.release(skirt.hides)
     bare_legs(canvas, old & ~cloth)
     canvas.cast_shadow(cloth, canvas.has(Part.LEGS, Part.SHOES), 0.36, UNDER_SKIRT)
     along = (skirt.down - waist) / (hem - waist)

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wildvidfit.analysis.body import ELBOWS, PALMS, Part
+from wildvidfit.analysis.body import CLOTHES, ELBOWS, PALMS, Part, where
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
-from wildvidfit.engines.drape.fields import ramp
-from wildvidfit.engines.drape.form import apparent_width
-from wildvidfit.engines.drape.survey import LONG_SLEEVE
+from wildvidfit.engines.drape.fields import filled_across, grown, ramp, touching
+from wildvidfit.engines.drape.form import ARMS, apparent_width
+from wildvidfit.engines.drape.survey import LONG_SLEEVE, WAIST
 
 SIDES = (1, -1)  # left, right
 # In torso lengths.
 DOUBT = 0.14  # about the trunk's outline, beside the far arm
+LEDGE_ROW, BUST = 0.025, 0.5  # the rows in which a cuff is sought, and the lowest that a bust overhangs
 OVERLAP = 0.25  # of an arm that hangs in front of the trunk
 
 
@@ -32,6 +33,67 @@ def _outside_trunk(canvas: Canvas, side: int) -> Floats:
     return outward - wearer.chest * apparent_width(form.pose.facing)
 
 
+def _farness(canvas: Canvas, side: int) -> float:
+    return float(SIDES[side] * np.sin(canvas.form.pose.facing))
+
+
+def behind_skirt(canvas: Canvas, across: Floats) -> Mask:
+    """The far forearm, its hand and what that holds. They showed beside the old clothes, and a wider skirt hides them:
+    more of them as the body turns. `across` runs from -1 to 1 over the skirt."""
+    form, unit, side = canvas.form, canvas.unit, int(_farness(canvas, 1) > 0)
+    reach = np.interp(_farness(canvas, side), [0.15, 0.45], [0.5, 1.2], left=0)
+    if not (within_reach := (abs(across) < reach) & (form.down > WAIST)).any():
+        return within_reach
+    far, near = form.arms[side], form.arms[1 - side]
+    by_far = (far.gap < 0.15 * unit) & (far.along > 0.9) & (near.gap > 0.08 * unit)
+    things = canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED) & (form.down > WAIST)
+    by_near = (near.gap < 0) & (near.along > 1)
+    body = filled_across(where(canvas.crop.parts, Part.DRESS, Part.SKIRT, Part.TROUSERS, Part.LEGS))
+    in_front = touching(things, by_near | ~grown(~body, 0.06 * unit))
+    return (by_far | things) & ~grown(in_front, 0.03 * unit) & within_reach
+
+
+def _past_ledge(canvas: Canvas, side: int) -> Floats | float:
+    """Pixels outside the trunk's edge as it shows under the far cuff, where the outline steps in. Far below 0 if it
+    does not."""
+    form, wearer, rows = canvas.form, canvas.wearer, np.arange(0, 1, LEDGE_ROW)
+    outward = form.aside * np.float32(form.outward(side))
+    cloth = canvas.has(*CLOTHES) & (form.down > 0) & (form.down < 1)
+    edge = np.zeros(len(rows), np.float32)
+    np.maximum.at(edge, (form.down[cloth] / LEDGE_ROW).astype(int).clip(0, len(rows) - 1), outward[cloth])
+    steps, heights = edge[:-3] - edge[3:], rows[2:-1]
+    cuff = np.interp(wearer.sleeve, range(3), form.place(ARMS[side])[1])
+    highest = 0.3 if np.cos(form.pose.facing) < -0.3 else BUST  # which overhangs too
+    steps *= (abs(heights - cuff) < 0.2) & (heights > highest) & (heights < wearer.hem - 0.05) & (edge[3:] > 0.1)
+    if steps[ledge := steps.argmax()] < 0.03:
+        return -np.inf
+    doubt, above = np.interp(steps[ledge], [0.03, 0.06], [0.15, 0]), np.float32(heights[ledge]) - form.down
+    past = outward - np.float32(edge[ledge + 3 : ledge + 6].min() + doubt) - 0.08 * abs(above)
+    return (past - 0.3 * ramp(form.down, highest, highest - 0.1)) * np.float32(canvas.unit)
+
+
+def _in_view(canvas: Canvas, side: int, skin: float | None) -> tuple[bool, bool]:
+    """Whether the upper arm, and the forearm, may show in front of the trunk."""
+    wearer, pose, farness = canvas.wearer, canvas.form.pose, _farness(canvas, side)
+    if skin is not None and skin < 0.2:
+        return farness < 0.55 and not wearer.shows_forearms, False
+    if farness > 0.6 and np.linalg.norm(np.subtract(*pose.joints[PALMS])) < 0.35 * canvas.unit:
+        return False, False  # in profile, the hand that is seen there is the near one
+    return farness < 0.55, wearer.hands_seen[side] > 0.3 or (farness < 0.3 and np.cos(pose.facing) > -0.3)
+
+
+def _with_doubt(canvas: Canvas, side: int, trunk_gap: Floats, skin: float | None) -> Floats:
+    """Beside an arm that has gone behind the trunk, cloth is more likely the trunk's."""
+    elbow, palm = _outside_trunk(canvas, side)
+    behind = np.interp(elbow, [-0.03, 0.06], [1, 0]) * np.interp(skin or 0, [0.03, 0.25], [1, 0.15])
+    if not (doubt := DOUBT * canvas.unit * float(behind * np.interp(_farness(canvas, side), [0.15, 0.6], [0, 1]))):
+        return trunk_gap
+    # A hand that shows beside the trunk has its forearm there.
+    has_hand = palm > 0 and canvas.wearer.hands_seen[side] > 0.3
+    trunk_gap = trunk_gap - doubt * (ramp(canvas.form.arms[side].along, 1.7, 1.1) if has_hand else 1)
+    return np.maximum(trunk_gap, _past_ledge(canvas, side)) if skin is not None else trunk_gap
+
+
 @dataclass(frozen=True)
 class Sight:
     farness: float  # 1 for the far arm in profile, and -1 for the near one
@@ -40,25 +102,13 @@ class Sight:
 
     @classmethod
     def of(cls, canvas: Canvas, side: int, trunk_gap: Floats) -> "Sight":
-        wearer, unit, facing = canvas.wearer, canvas.unit, canvas.form.pose.facing
-        farness, (elbow, palm) = float(SIDES[side] * np.sin(facing)), _outside_trunk(canvas, side)
-        upper_shows = farness < 0.55
-        lower_shows = wearer.hands_seen[side] > 0.3 or (farness < 0.3 and np.cos(facing) > -0.3)
-        if farness > 0.6 and np.linalg.norm(np.subtract(*canvas.form.pose.joints[PALMS])) < 0.35 * unit:
-            lower_shows = False  # in profile, the hand that is seen there is the near one
-        behind = float(np.interp(elbow, [-0.03, 0.06], [1, 0]))
-        if wearer.sleeve < LONG_SLEEVE:
-            if (skin := _skin_past_cuff(canvas, side)) < 0.2:
-                upper_shows, lower_shows = upper_shows and not wearer.shows_forearms, False
-            behind *= float(np.interp(skin, [0.03, 0.25], [1, 0.15]))
-        along = canvas.form.arms[side].along
-        if doubt := DOUBT * unit * behind * float(np.interp(farness, [0.15, 0.6], [0, 1])):
-            # A hand that shows beside the trunk has its forearm there.
-            trunk_gap = trunk_gap - doubt * (ramp(along, 1.7, 1.1) if palm > 0 and wearer.hands_seen[side] > 0.3 else 1)
+        farness, along = _farness(canvas, side), canvas.form.arms[side].along
+        skin = _skin_past_cuff(canvas, side) if canvas.wearer.sleeve < LONG_SLEEVE else None
+        (upper_shows, lower_shows), trunk_gap = _in_view(canvas, side, skin), _with_doubt(canvas, side, trunk_gap, skin)
         shows = np.where(along > 1, lower_shows, upper_shows)
-        if palm > -0.1 and farness > -0.3 and (farness > 0.1 or not lower_shows):
+        if _outside_trunk(canvas, side)[1] > -0.1 and farness > -0.3 and (farness > 0.1 or not lower_shows):
             # It hangs at its own side, and slides behind as the body turns, or on its way to a hidden forearm.
-            overlap = OVERLAP * unit * float(np.interp(farness, [0.1, 0.35], [1, 0]))
+            overlap = OVERLAP * canvas.unit * float(np.interp(farness, [0.1, 0.35], [1, 0]))
             sliding = 1 if lower_shows else np.square(ramp(along, 1.7, 0))
             shows = (shows | upper_shows) & (trunk_gap > -overlap * sliding)
         return cls(farness, trunk_gap, shows | (trunk_gap > 0))

@@ -16,6 +16,7 @@ from wildvidfit.engines.drape.fields import grown, profile, ramp
 from wildvidfit.engines.drape.form import Limb, apparent_width
 from wildvidfit.engines.drape.legs import HIP, fitted_legs
 from wildvidfit.engines.drape.pattern import ROWS, Pattern
+from wildvidfit.engines.drape.sight import behind_skirt
 
 # In torso lengths.
 SKIRT_TOP, DRESS_WAIST = 0.95, 0.62  # where a skirt starts to flare, alone and on a bodice
@@ -28,6 +29,7 @@ FLUTES = 13  # round the whole skirt
 @dataclass(frozen=True)
 class Skirt:
     region: Mask
+    hides: Mask  # the part of it that is in front of the far arm
     across: Floats  # from -1 to 1 over its outline
     down: Floats  # the torso lengths below the shoulders at which each place of the cloth is cut
     fullness: Floats  # 0 where it lies close, and 1 where it falls in deep flutes
@@ -104,8 +106,10 @@ def hang_skirt(canvas: Canvas, pattern: Pattern, above: Mask, top: float, hem: f
     height, slope, _ = cv2.split(_flutes().at(turns, (down - start) / np.float32(hem - start), (768, 64)) - 128)
     height, slope = height * fullness / 127, slope * fullness / 127
     cut = down + BOW * np.square(across) * ramp(down, start, hem) - SCALLOP / 2 * height
-    region = (abs(across) < 1) & (down > start) & (cut < hem) & ~canvas.has(Part.ARMS)
+    region = (abs(across) < 1) & (down > start) & (cut < hem)
+    hides = region & behind_skirt(canvas, across)
+    region &= hides | ~canvas.has(Part.ARMS)
     shade = 0.2 * _off_the_legs(legs, down) - 0.2 * height + 0.35 * np.square(np.minimum(height, 0))
     return Skirt(
-        region, across, cut, fullness, -0.03 * slope, shade + np.float32(0.24 * canvas.wearer.light_side) * slope
+        region, hides, across, cut, fullness, -0.03 * slope, shade + np.float32(0.24 * canvas.wearer.light_side) * slope
     )

@@ -93,10 +93,12 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     canvas.clear(bulk)
     skirt = None
     if is_dress:
-        skirt = hang_skirt(canvas, pattern, trunk & (form.down < 0.95), fit.collar, fit.hem, fit.wide)
+        waist = trunk & (form.down < 0.95) & ((trunk_gap < 0.06 * canvas.unit) | (form.arm_gap > 0.2 * canvas.unit))
+        skirt = hang_skirt(canvas, pattern, waist, fit.collar, fit.hem, fit.wide)
         across = across + ramp(form.down, DRESS_WAIST - 0.1, DRESS_WAIST + 0.2) * (skirt.across - across)
         down = down + ramp(form.down, DRESS_WAIST, 1.3) * (skirt.down - down)
         cloth = (trunk & (form.down < 1) & ~bared) | skirt.region
+        canvas.release(skirt.hides)
         bare_legs(canvas, canvas.has(*CLOTHES) & ~old_sleeves & (form.down >= 1) & ~skirt.region)
         canvas.cast_shadow(skirt.region, canvas.has(Part.LEGS, Part.SHOES), 0.3, UNDER_SKIRT)
     else:
@@ -115,6 +117,8 @@ def _put_on_bodice(canvas: Canvas, pattern: Pattern, old_sleeves: Mask, uncovere
     size, part = (2 * wearer.chest, fit.hem - fit.collar), Part.DRESS if is_dress else Part.TOP
     lay_round_trunk(canvas, pattern, cloth, across, along, size, part, fit.narrowing, skirt)
     shade_under_collar(canvas, pattern, fit, cloth, across)
+    if skirt:
+        canvas.in_front |= skirt.hides  # the arms are drawn next
 
 
 def put_on_upper(canvas: Canvas, pattern: Pattern) -> None:
