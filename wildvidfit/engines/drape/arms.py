@@ -61,6 +61,8 @@ class Arm:
         self._past_hem = canvas.form.down > (9 if wearer.in_dress or wearer.in_coat else wearer.hem + 0.06)
         beside |= self._past_hem & (limb.gap < 0.1 * unit)
         self.old_sleeve = nearest & (flared | (sleeved & (beside | (self._unhidden & (reach < slack)))))
+        if sight.forearm_is_ahead:
+            self.old_sleeve &= (limb.along < 1.25) & ((limb.along < 1) | (trunk_gap > 0.03 * unit))
         if wearer.shows_forearms:  # a piece that lies wholly past the cuff is the trunk's
             self.old_sleeve = touching(self.old_sleeve, (limb.along < wearer.sleeve - 0.05) | flared)
         self._kept_sleeve = self.old_sleeve

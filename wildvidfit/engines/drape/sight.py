@@ -45,9 +45,9 @@ def behind_skirt(canvas: Canvas, across: Floats) -> Mask:
     if not (within_reach := (abs(across) < reach) & (form.down > WAIST)).any():
         return within_reach
     far, near = form.arms[side], form.arms[1 - side]
-    by_far = (far.gap < 0.15 * unit) & (far.along > 0.9) & (near.gap > 0.08 * unit)
+    by_near = (near.gap < 0.17 * unit) & (near.along > 1) & (near.gap < far.gap + 0.1 * unit)
+    by_far = (far.gap < 0.15 * unit) & (far.along > 0.9) & ~by_near
     things = canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED) & (form.down > WAIST)
-    by_near = (near.gap < 0) & (near.along > 1)
     body = filled_across(where(canvas.crop.parts, Part.DRESS, Part.SKIRT, Part.TROUSERS, Part.LEGS))
     in_front = touching(things, by_near | ~grown(~body, 0.06 * unit))
     return (by_far | things) & ~grown(in_front, 0.03 * unit) & within_reach
@@ -99,6 +99,7 @@ class Sight:
     farness: float  # 1 for the far arm in profile, and -1 for the near one
     trunk_gap: Floats  # pixels outside the trunk, with any doubt given to the trunk
     unhidden: Mask
+    forearm_is_ahead: bool  # of someone seen from behind, so that none of it shows
 
     @classmethod
     def of(cls, canvas: Canvas, side: int, trunk_gap: Floats) -> "Sight":
@@ -106,9 +107,12 @@ class Sight:
         skin = _skin_past_cuff(canvas, side) if canvas.wearer.sleeve < LONG_SLEEVE else None
         (upper_shows, lower_shows), trunk_gap = _in_view(canvas, side, skin), _with_doubt(canvas, side, trunk_gap, skin)
         shows = np.where(along > 1, lower_shows, upper_shows)
-        if _outside_trunk(canvas, side)[1] > -0.1 and farness > -0.3 and (farness > 0.1 or not lower_shows):
+        elbow, palm = _outside_trunk(canvas, side)
+        if palm > -0.1 and farness > -0.3 and (farness > 0.1 or not lower_shows):
             # It hangs at its own side, and slides behind as the body turns, or on its way to a hidden forearm.
             overlap = OVERLAP * canvas.unit * float(np.interp(farness, [0.1, 0.35], [1, 0]))
             sliding = 1 if lower_shows else np.square(ramp(along, 1.7, 0))
             shows = (shows | upper_shows) & (trunk_gap > -overlap * sliding)
-        return cls(farness, trunk_gap, shows | (trunk_gap > 0))
+        is_ahead = np.cos(canvas.form.pose.facing) < -0.7 and canvas.wearer.hands_seen[side] < 0.1
+        is_ahead = is_ahead and palm < min(elbow, 0.15) and elbow < 0.25
+        return cls(farness, trunk_gap, shows | (trunk_gap > 0), bool(is_ahead))
