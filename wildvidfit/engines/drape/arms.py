@@ -162,7 +162,7 @@ class Arm:
         # It fades into a bare shoulder, which is drawn with the bodice.
         cover = flesh * np.maximum(ramp(limb.along, 0, 0.35), ~canvas.has(Part.ARMS))
         canvas.release(ring > 0)
-        light = limb_light(limb, Part.ARMS, canvas.form.outward(self._index))
+        light = limb_light(canvas, limb, Part.ARMS, self._index)
         lay_skin(canvas, np.maximum(cover, ring), light, Part.ARMS)
         at_end = flesh & (abs(limb.along - 1.97) < 0.08) & ~canvas.in_front
         lay_missing_hand(canvas, self._index, at_end, ~(self._unhidden | cleared))

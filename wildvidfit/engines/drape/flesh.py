@@ -33,8 +33,11 @@ def _at_each_pixel(by_ring: Floats, along: Floats) -> Floats:
     return cv2.LUT(cv2.convertScaleAbs(np.maximum(along, 0), alpha=255 / 2), table)
 
 
-def within_outline(limb: Limb, cloth: Mask, skin: Mask, unit: float, leeway: Leeway) -> Limb:
-    """The limb, moved to the middle of its old `cloth` and sized to run on into its real `skin`."""
+def within_outline(limb: Limb, cloth: Mask, skin: Mask, unit: float, leeway: Leeway, bow: Floats | float = 0) -> Limb:
+    """The limb, moved to the middle of its old `cloth` and sized to run on into its real `skin`.
+
+    `bow` moves each ring that shows no skin, in torso lengths.
+    """
     # Near its root a limb's cloth cannot be told from the trunk's.
     seen = (cloth | skin) & (limb.along > 0.35) & (limb.along < 2)
     rings, aside = (limb.along[seen] * (RINGS / 2)).astype(int), limb.aside[seen]
@@ -50,11 +53,12 @@ def within_outline(limb: Limb, cloth: Mask, skin: Mask, unit: float, leeway: Lee
     build = np.average([*np.clip(ratio, 0.65, 1.5), 1], weights=[*trust * bare**2, 3])
     middle = np.clip(middle, -leeway.shift * unit, leeway.shift * unit)
     middle *= np.interp(ratio / build, [1.2, 1.6], [1, 0.3])  # loose cloth hangs to one side
-    ratio = np.clip(ratio, build * (leeway.thinnest - 0.1 * bare), build * (leeway.thickest + 0.15 * bare))
+    thickest = np.interp(ratio / build, [1.3, 1.7], [leeway.thickest, 0.97])  # nor does it tell the width
+    ratio = np.clip(ratio, build * (leeway.thinnest - 0.1 * bare), build * (thickest + 0.15 * bare))
     shift, growth = (
         gaussian_filter1d(values * trust, 1.3) / (gaussian_filter1d(trust, 1.3) + 0.1) for values in (middle, ratio - 1)
     )
-    aside = limb.aside - _at_each_pixel(shift, limb.along)
+    aside = limb.aside - _at_each_pixel(shift + bow * unit * gaussian_filter1d(1 - bare, 1), limb.along)
     distance = np.sqrt(np.maximum(np.square(limb.distance) - np.square(limb.aside), 0) + np.square(aside))
     return Limb(limb.along, aside, distance, limb.radius * _at_each_pixel(1 + growth, limb.along))
 

@@ -7,7 +7,7 @@ from wildvidfit.analysis.body import CLOTHES, SKIN, Part, where
 from wildvidfit.arrays import Floats, Mask
 from wildvidfit.engines.drape.canvas import Canvas
 from wildvidfit.engines.drape.fabric import Piece
-from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp, spread
+from wildvidfit.engines.drape.fields import around, blurred, depth, grown, profile, ramp, spread
 from wildvidfit.engines.drape.form import Limb
 
 JOINS = {Part.NECK: (Part.NECK,), Part.ARMS: (Part.ARMS, Part.HANDS), Part.LEGS: (Part.LEGS,)}
@@ -18,8 +18,10 @@ REDDENING = (0.85, 1.05, 1.15)  # skin reddens as it darkens
 # and by how much it is lighter there.
 SHOULDER, ITS_GROOVE, BICEPS = (0.05, 0.2, 0.2, 0.6, 0.1), (0.42, 0.3, 0.12, 0.7, -0.07), (0.68, -0.1, 0.2, 0.45, 0.05)
 ELBOW, FOREARM, ULNA = (1.0, -0.2, 0.07, 0.7, -0.1), (1.3, 0.25, 0.22, 0.4, 0.08), (1.65, -0.3, 0.3, 0.3, -0.05)
-THIGH, ABOVE_KNEE, KNEECAP = (0.5, 0.1, 0.3, 0.4, 0.08), (0.86, -0.2, 0.05, 0.7, -0.09), (0.97, 0, 0.05, 0.4, 0.07)
-BELOW_KNEE, SHIN, CALF = (1.1, 0, 0.06, 0.8, -0.12), (1.5, 0.05, 0.3, 0.22, 0.1), (1.45, -0.6, 0.2, 0.3, -0.06)
+THIGH, KNEE, KNEECAP = (0.5, 0.2, 0.3, 0.4, 0.07), (0.99, -0.4, 0.15, 1, -0.13), (0.97, 0.15, 0.055, 0.33, 0.11)
+BELOW_KNEE, SHIN, CALF = (1.09, -0.1, 0.045, 0.5, -0.07), (1.5, 0.05, 0.3, 0.22, 0.1), (1.45, -0.6, 0.2, 0.3, -0.06)
+# How much darker the inner edge is, at places along the limb: from the bare limbs in street photos.
+INNER_SHADE = {Part.ARMS: ([0, 0.35, 1.9], [0, 0.27, 0.16]), Part.LEGS: ([0.5, 1.1, 1.35], [0.3, 0.14, 0.02])}
 ALONG, ACROSS = (-0.5, 2.5), 1.5  # what a relief spans
 
 
@@ -36,7 +38,7 @@ def _relief(*marks: tuple[float, ...]) -> Piece:
 
 RELIEFS = {
     Part.ARMS: _relief(SHOULDER, ITS_GROOVE, BICEPS, ELBOW, FOREARM, ULNA),
-    Part.LEGS: _relief(THIGH, ABOVE_KNEE, KNEECAP, BELOW_KNEE, SHIN, CALF),
+    Part.LEGS: _relief(THIGH, KNEE, KNEECAP, BELOW_KNEE, SHIN, CALF),
 }
 
 
@@ -46,11 +48,14 @@ def rounding(across: Floats) -> Floats:
     return 1.06 - 0.17 * edge - 0.14 * np.square(edge)
 
 
-def limb_light(limb: Limb, part: Part, outward: float) -> Floats:
-    """`outward` is 1 if the limb's outer side is on the picture's right, and -1 if on its left."""
-    along = (limb.along - ALONG[0]) / (ALONG[1] - ALONG[0])
-    relief = RELIEFS[part].at(limb.aside / limb.radius * np.float32(outward / ACROSS), along, (32, 128))
-    return rounding(limb.distance / limb.radius) + (relief - 128) / 512
+def limb_light(canvas: Canvas, limb: Limb, part: Part, side: int) -> Floats:
+    """The side that is turned to the body is dark, and the other hardly so. Dark on both, a limb looks like a pipe."""
+    along, across = (limb.along - ALONG[0]) / (ALONG[1] - ALONG[0]), (limb.aside / limb.radius).clip(-ACROSS, ACROSS)
+    outward, square_on = across * np.float32(canvas.form.outward(side)), abs(float(np.cos(canvas.form.pose.facing)))
+    relief = (RELIEFS[part].at(outward / ACROSS, along, (32, 128)) - 128) / 512
+    inner = np.square(ramp(outward, 0.2, -1)) * profile(limb.along, *INNER_SHADE[part])
+    edge = (rounding(limb.distance / limb.radius) - 1) * (1 - 0.55 * square_on)
+    return 1.02 + relief + edge - square_on * inner + across * np.float32(0.06 * canvas.wearer.light_side)
 
 
 def neck_light(aside: Floats, down: Floats) -> Floats:

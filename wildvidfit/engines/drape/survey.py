@@ -25,6 +25,7 @@ LONGEST_TOP = 1.3  # an old top that ends lower is a coat, and is taken off belo
 PADDED = 1.3  # a top so much wider at its hem than the thighs under it is a puffer or a fur
 FOREARM = 0.08  # its usual radius
 BARE_LEGS = 0.15  # square torso lengths; less is an ankle in shadow, or a sock
+LEGS_TO_SKIN = np.array([0.93, 0.9, 0.87])  # legs get less light than faces do
 USUAL_SKIN, USUAL_SHOES = np.array([200, 155, 130]), np.array([34, 30, 30])
 
 
@@ -139,7 +140,7 @@ def _tones(image: Pixels, parts: Labels, unit: float) -> tuple[Floats, Floats]:
         np.percentile(seen, 58, axis=0) if len(seen) > 12 else np.full(3, np.nan)
         for seen in (image[where(parts, *SKIN) & ~on_legs], image[on_legs])
     )
-    return skin, legs if np.count_nonzero(on_legs) > BARE_LEGS * unit**2 else skin
+    return skin, legs if np.count_nonzero(on_legs) > BARE_LEGS * unit**2 else skin * LEGS_TO_SKIN
 
 
 def _seen_near(part: Mask, points: Floats, unit: float) -> list[float]:
