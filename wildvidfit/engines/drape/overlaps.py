@@ -27,6 +27,7 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     """Changes `new` within `reach` of the edge between `front` and the cloth that was `replaced`, and tells where.
 
     Skin has highlights that would pass for a share of pale cloth, so where it is most of the mix, it stays as it is.
+    Only dark cloth is taken out of it there, and only as far as a blur reaches.
     """
     if not (front[near := around(replaced, reach)]).any():
         return np.zeros_like(front)
@@ -54,7 +55,10 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
     )
     share = np.where(in_front[pixels], ramp(share, 0.1, 0.7), ramp(share, 0.25, 0.95))[:, None]
     behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, pixels, step)[0], laid)
-    own = old[pixels] if is_skin else old[pixels] + (1 - whole.clip(0, 1))[:, None] * apart
+    tinge = 1 - whole.clip(0, 1)
+    if is_skin:
+        tinge *= ramp(blurred(replaced[box], reach / 3)[pixels], 0.02, 0.15) * (apart.sum(1) > 0)
+    own = old[pixels] + tinge[:, None] * apart
     mixed = behind + share * (body + share**2 * (own - body) - behind)
     new[pixels] = laid + sure * (mixed - laid)
     return edge
