@@ -49,9 +49,9 @@ def dress(sleeve="short", hem_width=200):
     return top(sleeve, kind=Kind.DRESS, hem=(hem_width, 540))
 
 
-def lower(kind):
-    bottom = 600 if kind is Kind.TROUSERS else 250
-    half = {L.WAIST: (90, 30), L.HEM: (135, bottom)}
+def lower(kind, hem=None):
+    width, bottom = hem or (135, 600 if kind is Kind.TROUSERS else 250)
+    half = {L.WAIST: (90, 30), L.HEM: (width, bottom)}
     if kind is not Kind.SKIRT:
         half |= {L.HEM_INNER: (25, bottom), L.CROTCH: (0, 180)}
     return _garment(kind, half, list(half))

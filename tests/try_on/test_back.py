@@ -31,3 +31,18 @@ def test_a_plain_jackets_back_has_no_lapels():
     pattern = draft(jacket)
     front, back = (piece.image[..., 0].std() for piece in (pattern.front, pattern.back))
     assert back < 0.3 * front
+
+
+def test_folds_that_hang_stay_on_the_back_and_a_print_among_them_does_not():
+    folds = np.where(np.arange(192) // 12 % 4 == 2, 0.7, 1)[:, None]
+    front = (np.full((256, 192, 3), 215) * folds).astype(np.uint8)
+    front[30:60, 80:110] = MAGENTA
+    back = without_print(Piece(front)).image
+    assert not shows(back, MAGENTA).any() and back[150:, :, 0].std() > 0.9 * front[150:, :, 0].std()
+
+
+def test_the_rarer_motifs_of_a_pattern_stay_on_the_back():
+    front = np.where((np.indices((256, 192)) // 8).sum(0)[..., None] % 2, YELLOW, (30, 90, 40)).astype(np.uint8)
+    for row in (30, 100, 170):
+        front[row : row + 22, 45:67] = front[row + 20 : row + 42, 125:147] = MAGENTA
+    assert np.array_equal(without_print(Piece(front)).image, front)

@@ -9,7 +9,7 @@ from test_lower_body import form_of, wearing, with_joints_moved
 from test_steady import STANDING
 
 from wildvidfit.analysis.analyser import Person, _focus
-from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, Joint, Part, Pose
+from wildvidfit.analysis.body import ANKLES, ELBOWS, HIPS, KNEES, PALMS, SHOULDERS, WRISTS, Joint, Part, Pose, where
 from wildvidfit.analysis.carry import Motion, carried
 from wildvidfit.analysis.garment.types import Kind
 from wildvidfit.analysis.geometry import View
@@ -116,3 +116,25 @@ def test_a_low_necked_tank_top_keeps_its_strap_in_a_turn(facing):
     straps = shows(dressed(crop, tank), MAGENTA) & (np.sign(facing) * form.aside < 0.1)
     before_the_arm = np.sign(facing) * (form.aside - form.place(SHOULDERS)[0][int(facing > 0)]) > 0
     assert all((straps & before_the_arm)[abs(form.down - height) < 0.01].any() for height in (-0.08, -0.03, 0.03))
+
+
+@pytest.mark.parametrize("facing", [-2.25, 2.25])
+def test_a_far_sleeve_whose_arm_is_guessed_behind_the_trunk_leaves_no_bulge(facing):
+    plain = crop_of(mannequin(sleeve=1.2), facing=facing, reach=((0.02, 0, -1),) * 2)
+    form, far = form_of(plain), int(facing < 0)
+    outward, waist = form.aside * form.outward(far), abs(form.down - 0.62) < 0.03
+    edge = outward[waist & (plain.parts == Part.TOP)].max()
+    sleeve = (outward > 0) & (outward < edge + 0.13) & (form.down > 0.1) & (form.down < 0.55)
+    crop = with_joints_moved(wearing(plain, sleeve, Part.TOP, OLD_TOP), [ELBOWS[far]], -0.1 * form.outward(far))
+    bulge = sleeve & (outward > edge + 0.06) & (form.down > 0.4)
+    assert shows(dressed(crop, top("none")), MAGENTA)[bulge].mean() < 0.3
+
+
+def test_a_forearm_that_is_ahead_of_someone_seen_from_behind_is_not_drawn_on_their_clothes():
+    crop = crop_of(mannequin(sleeve=2), facing=np.pi, reach=((0.12, 0, -1),) * 2)
+    form = form_of(crop)
+    tails = (abs(form.aside) < 0.55) & (form.down > 0.75) & (form.down < 1.25)
+    crop = wearing(crop, tails | where(crop.parts, Part.HANDS), Part.TOP, OLD_TOP)
+    crop = with_joints_moved(crop, WRISTS + PALMS, np.tile([0.12, -0.12], 2))
+    after = dressed(crop, top())
+    assert shows(after, MAGENTA)[tails & (abs(form.down - 0.9) < 0.1) & (abs(form.aside) < 0.5)].all()

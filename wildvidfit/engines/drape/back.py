@@ -94,10 +94,7 @@ def without_print(front: Piece, neck: float = 0, middle: float = PLACKET) -> Pie
             image = _closed(_mirrored_over(image, 0, round(1.6 * neck * len(image))), middle, _placket_centre(colours))
         return Piece(image)
     ground = cv2.resize(blocks, size).astype(np.float32)
-    weave = front.image - ground
-    # A block's edge bows where its `ground` is level, and must not bleed into the print's place.
-    if (clean := known & (abs(weave).max(2) < 3 * ALIKE)).any() and not known.all():
-        weave = spread(weave, clean)
+    weave = front.image - ground if known.all() else spread(front.image - ground, known)
     if neck:  # nor can a placket or a lapel of the cloth's own colour
         weave = _closed(weave, middle)
     return Piece(np.clip(ground + weave, 0, 255).astype(np.uint8))

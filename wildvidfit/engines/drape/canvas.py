@@ -182,8 +182,9 @@ class Canvas:
 
     def patch(self) -> Patch:
         replaced = self._covered & ~self.has(Part.BACKGROUND) & grown(where(self.crop.parts, *CLOTHES), self.rim + 1)
-        # Beside scenery a third colour is in the mix; beside skin that is now covered, that skin would come back.
-        hidden = grown(self._covered & where(self.crop.parts, Part.ARMS, Part.HANDS), 2 * self.rim)
+        # Beside scenery a third colour is in the mix; beside skin or a bag that is now covered, that would come back.
+        hidden = where(self.crop.parts, Part.ARMS, Part.HANDS, Part.CARRIED)
+        hidden = grown(self._covered & hidden & ~grown(hidden & ~self._covered, 1), 2 * self.rim + 1)
         replaced &= ~grown(where(self.crop.parts, Part.BACKGROUND) | hidden, self.rim)
         kept, mended = ~self._covered, np.zeros_like(replaced)
         for parts, reach in SOFT_EDGES.items():

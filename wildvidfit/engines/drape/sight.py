@@ -15,6 +15,7 @@ SIDES = (1, -1)  # left, right
 # In torso lengths.
 DOUBT = 0.14  # about the trunk's outline, beside the far arm
 LEDGE_ROW, BUST = 0.025, 0.5  # the rows in which a cuff is sought, and the lowest that a bust overhangs
+HANDLE = 0.45  # from a wrist to the bag that hangs from it
 OVERLAP = 0.25  # of an arm that hangs in front of the trunk
 
 
@@ -45,7 +46,8 @@ def behind_skirt(canvas: Canvas, across: Floats) -> Mask:
     if not (within_reach := (abs(across) < reach) & (form.down > WAIST)).any():
         return within_reach
     far, near = form.arms[side], form.arms[1 - side]
-    by_near = (near.gap < 0.17 * unit) & (near.along > 1) & (near.gap < far.gap + 0.1 * unit)
+    grasp = np.where(canvas.has(Part.CARRIED), HANDLE * unit, 0.17 * unit)  # a thin handle has no label
+    by_near = (near.gap < grasp) & (near.along > 1) & (near.gap < far.gap + 0.1 * unit)
     by_far = (far.gap < 0.15 * unit) & (far.along > 0.9) & ~by_near
     things = canvas.has(Part.ARMS, Part.HANDS, Part.CARRIED) & (form.down > WAIST)
     body = filled_across(where(canvas.crop.parts, Part.DRESS, Part.SKIRT, Part.TROUSERS, Part.LEGS))

@@ -22,7 +22,7 @@ from wildvidfit.engines.drape.sight import behind_skirt
 SKIRT_TOP, DRESS_WAIST = 0.95, 0.62  # where a skirt starts to flare, alone and on a bodice
 BOW, SCALLOP = 0.08, 0.075  # how far the hem's middle hangs below its sides, and a full flute's ridge below its valley
 UNDER_SKIRT = 0.07  # how far its shadow falls on the legs
-STEEPEST = 0.19  # cloth stands no further out than this for each length that it falls, however wide it is cut
+WIDEST_FLARE = 0.19  # the furthest that cloth stands out one torso length down, however wide it is cut
 FLUTES = 13  # round the whole skirt
 
 
@@ -49,7 +49,7 @@ def _flutes() -> Piece:
         heights = np.maximum(heights, grown_to * girth * (1 - np.square(off / (step * girth * grown_to**0.3))))
     heights = gaussian_filter1d(heights, 1.2, axis=1)
     heights -= heights.mean(1, keepdims=True)
-    fields = np.dstack([heights / 0.38, np.gradient(heights, axis=1) / 0.055, heights])
+    fields = np.dstack([heights / 0.38, np.gradient(heights, axis=1) / 0.055])
     return Piece((128 + 127 * fields.clip(-1, 1)).astype(np.uint8))
 
 
@@ -87,7 +87,7 @@ def hang_skirt(canvas: Canvas, pattern: Pattern, above: Mask, top: float, hem: f
     hips = wearer.seat if is_dress else wearer.hips  # a bodice keeps the old top's bulk
     seat, heights = hips * apparent_width(form.pose.facing), np.linspace(start, hem, ROWS)
     widths = np.interp(heights, np.linspace(top, hem, ROWS), pattern.widths)
-    spare, room = np.maximum(0.46 * (widths - widths[0]) * scale, 0), STEEPEST * np.sqrt(heights - start + 1e-4)
+    spare, room = np.maximum(0.46 * (widths - widths[0]) * scale, 0), WIDEST_FLARE * np.sqrt(heights - start + 1e-4)
     flare = np.minimum(room * np.tanh(spare / room), 0.4 * (heights - start))
     held = np.logical_or(*((leg.gap < 0.04 * canvas.unit) & (leg.along > HIP) for leg in legs))
     held |= grown(canvas.has(Part.LEGS), 0.02 * canvas.unit)
@@ -103,13 +103,12 @@ def hang_skirt(canvas: Canvas, pattern: Pattern, above: Mask, top: float, hem: f
     slack = 2 * (hips + spare.max()) - 0.7 * (edges[1][-1] - edges[0][-1]) + 0.25 * (hem - 2)
     fullness = np.float32(np.interp(slack, [0.05, 0.45], [0.15, 1])) * ramp(down, start, start + 0.25)
     turns = form.round_trunk(across) / np.float32(2 * np.pi)
-    height, slope, _ = cv2.split(_flutes().at(turns, (down - start) / np.float32(hem - start), (768, 64)) - 128)
+    height, slope = cv2.split(_flutes().at(turns, (down - start) / np.float32(hem - start), (768, 64)) - 128)
     height, slope = height * fullness / 127, slope * fullness / 127
     cut = down + BOW * np.square(across) * ramp(down, start, hem) - SCALLOP / 2 * height
     region = (abs(across) < 1) & (down > start) & (cut < hem)
     hides = region & behind_skirt(canvas, across)
     region &= hides | ~canvas.has(Part.ARMS)
     shade = 0.2 * _off_the_legs(legs, down) - 0.2 * height + 0.35 * np.square(np.minimum(height, 0))
-    return Skirt(
-        region, hides, across, cut, fullness, -0.03 * slope, shade + np.float32(0.24 * canvas.wearer.light_side) * slope
-    )
+    shade += np.float32(0.24 * wearer.light_side) * slope
+    return Skirt(region, hides, across, cut, fullness, -0.03 * slope, shade)

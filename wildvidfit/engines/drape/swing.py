@@ -8,6 +8,7 @@ from wildvidfit.arrays import Floats
 PERIOD, DAMPING = 30, 0.35  # frames, and a share of the damping that would stop it at once
 LENGTH = 1.6  # torso lengths; more than a skirt's, since the legs hold it back
 WIDEST = 0.14  # radians
+SETTLING = 8  # frames
 
 
 def swing(hips: Floats) -> Floats:
@@ -20,4 +21,5 @@ def swing(hips: Floats) -> Floats:
     for frame, push in enumerate(pushes):
         turning -= push / LENGTH + rate**2 * angle + 2 * DAMPING * rate * turning
         angles[frame] = angle = angle + turning
-    return WIDEST * np.tanh(angles / WIDEST)
+    # A long shot is dressed in spans, and the next one starts at rest.
+    return WIDEST * np.tanh(angles / WIDEST) * np.minimum(np.arange(len(angles))[::-1] / SETTLING, 1)
