@@ -57,5 +57,5 @@ def test_a_black_top_leaves_no_dark_line_round_a_bare_arm_on_a_white_one():
     crop = wearing(crop, arm := where(crop.parts, Part.ARMS), Part.ARMS, SKIN)
     crop, white = replace(crop, image=cv2.GaussianBlur(crop.image, (0, 0), 1.3)), top()
     white.image[shows(white.image, MAGENTA)] = 245
-    edge = arm & grown(where(crop.parts, Part.TOP), 2) & (abs(form_of(crop).down - 0.6) < 0.15)
-    assert np.percentile(dressed(crop, white)[edge, 0], 20) > 0.93 * SKIN[0]
+    edge = grown(arm, 1) & grown(where(crop.parts, Part.TOP), 2) & (abs(form_of(crop).down - 0.6) < 0.15)
+    assert np.percentile(dressed(crop, white)[edge, 0], 20) > 0.9 * SKIN[0]

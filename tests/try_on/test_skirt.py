@@ -39,7 +39,7 @@ def test_a_skirt_cut_as_a_circle_does_not_stand_out_like_a_cone():
     assert 0.1 < (full - close) / crop.pose.torso_length < 0.4
 
 
-@pytest.mark.parametrize("lean", [-0.2, 0.2])
+@pytest.mark.parametrize("lean", [-0.35, 0.35])
 def test_a_skirt_hangs_plumb_from_someone_who_leans(lean):
     crop = crop_of(mannequin(), reach=ARMS_OUT)
     joints = crop.pose.joints.copy()

@@ -190,7 +190,9 @@ class Canvas:
         for parts, reach in SOFT_EDGES.items():
             front = where(self.crop.parts, *parts) & kept
             reach = max(reach * self.unit, 2, 2 * self.wearer.softness)
-            mended |= soften_overlaps(self.crop.image, self.image, front, replaced, reach, Part.HANDS in parts)
+            mended |= soften_overlaps(
+                self.crop.image, self.image, front, replaced, reach, Part.HANDS in parts, self.wearer.softness
+            )
         old_top = where(self.crop.parts, Part.TOP, Part.DRESS)
         is_off = np.count_nonzero(removed := old_top & self._touched) > 0.6 * np.count_nonzero(old_top)
         if is_off and (dye := strong_dye(self.crop.image, removed)) is not None:

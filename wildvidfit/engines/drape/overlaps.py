@@ -9,6 +9,7 @@ from wildvidfit.arrays import Floats, Mask, Pixels
 from wildvidfit.engines.drape.fields import around, blurred, depth, grown, ramp, spread
 
 STRONG_DYE = 55  # levels from grey
+NESTLED = 0.93  # the light on cloth right beside what is in front of it, against that a little further off
 PALER = 90  # levels by which cloth must be paler than hair to be told from its sheen
 
 
@@ -23,11 +24,13 @@ def _colours_near(image: np.ndarray, region: Mask, pixels: tuple[np.ndarray, ...
     return means[:, :3], np.where(total[:, 0] > 0.02, variance, 1e6)
 
 
-def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach: float, is_skin: bool) -> Mask:
+def soften_overlaps(
+    old: Pixels, new: Floats, front: Mask, replaced: Mask, reach: float, is_skin: bool, blur: float
+) -> Mask:
     """Changes `new` within `reach` of the edge between `front` and the cloth that was `replaced`, and tells where.
 
     Skin has highlights that would pass for a share of pale cloth, so where it is most of the mix, it stays as it is.
-    Only dark cloth is taken out of it there, and only as far as a blur reaches.
+    Only dark cloth is taken out of it there, and only as far as the `blur` reaches.
     """
     if not (front[near := around(replaced, reach)]).any():
         return np.zeros_like(front)
@@ -54,10 +57,11 @@ def soften_overlaps(old: Pixels, new: Floats, front: Mask, replaced: Mask, reach
         (redder > BARE_REDNESS) & ~in_front[pixels], np.minimum(share, seen @ REDNESS / np.maximum(redder, 1)), share
     )
     share = np.where(in_front[pixels], ramp(share, 0.1, 0.7), ramp(share, 0.25, 0.95))[:, None]
-    behind = np.where(in_front[pixels][:, None], _colours_near(new, pure_cloth, pixels, step)[0], laid)
+    soft = grown(in_front, 1) if is_skin else in_front  # the new cloth's soft edge lets the old show through
+    behind = np.where(soft[pixels][:, None], NESTLED * _colours_near(new, pure_cloth, pixels, step)[0], laid)
     tinge = 1 - whole.clip(0, 1)
     if is_skin:
-        tinge *= ramp(blurred(replaced[box], reach / 3)[pixels], 0.02, 0.15) * (apart.sum(1) > 0)
+        tinge *= ramp(depth(~replaced[box])[pixels], 1 + 2 * blur, blur) * (apart.sum(1) > 0)
     own = old[pixels] + tinge[:, None] * apart
     mixed = behind + share * (body + share**2 * (own - body) - behind)
     new[pixels] = laid + sure * (mixed - laid)
