@@ -3,16 +3,18 @@
 import cv2
 import numpy as np
 
-from wildvidfit.analysis.body import CLOTHES, HIPS, SHOULDERS, where
+from wildvidfit.analysis.body import CLOTHES, HIPS, SHOULDERS, Part, where
 from wildvidfit.analysis.flow import flow, grey
 from wildvidfit.analysis.geometry import View, bounds, chained, shift, transformed, warped, warped_labels
 from wildvidfit.arrays import Floats
 from wildvidfit.engines.base import Crop
+from wildvidfit.engines.drape.fields import within
 from wildvidfit.engines.drape.form import DEPTH
 from wildvidfit.engines.drape.survey import Wearer
 
 # In torso lengths. The print eases back too slowly to be seen slipping.
 EASING, EASED_WITHIN, FURTHEST = 0.0015, 0.05, 0.08
+UNSEEN_EASING = 0.008  # more of that while arms hide the chest, which also lead the flow astray
 PATCH = 96  # pixels across the part of the chest that is followed
 
 
@@ -38,6 +40,12 @@ def _moved(before: Crop, after: Crop, anchor: Floats) -> Floats | None:
     return np.median(way[middle][cloth], axis=0) / view.scale
 
 
+def _hidden(crop: Crop) -> float:
+    """0 to 1: how far arms and hands are in front of the print."""
+    chest = crop.parts[within(bounds(crop.pose.chest[None], 0.2 * crop.pose.torso_length), crop.parts.shape)]
+    return float(np.interp(where(chest, Part.ARMS, Part.HANDS).mean(), [0.03, 0.25], [0, 1]))
+
+
 class Cling:
     def __init__(self) -> None:
         self._last: tuple[Crop, Floats] | None = None
@@ -50,7 +58,7 @@ class Cling:
             before, place = self._last
             if (moved := _moved(before, crop, place)) is not None:
                 self._slide = transformed(place + moved, cv2.invertAffineTransform(to_frame))
-        pull = EASING * np.tanh(self._slide / EASED_WITHIN)
+        pull = (EASING + UNSEEN_EASING * _hidden(crop)) * np.tanh(self._slide / EASED_WITHIN)
         self._slide = np.clip(self._slide - pull, -FURTHEST, FURTHEST)
         self._last = crop, transformed(self._slide, to_frame)
         return self._slide.astype(np.float32)
